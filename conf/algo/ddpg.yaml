@@ -1,0 +1,26 @@
+# @package _global_
+# Deep deterministic policy gradient: an actor that climbs a critic learned from replay.
+defaults:
+  - _self_
+  - override /buffer: uniform
+
+algo:
+  _target_: rlrun.agents.ddpg.DDPG
+  _settings_: rlrun.settings.algos.DDPG
+  gamma: 0.99
+  n_step: 1 # rewards summed before bootstrapping
+  batch_size: 128
+  learning_starts: 1000 # steps of uniform actions before the first update
+  train_every: 1 # steps between rounds of updates
+  gradient_steps: 1 # updates in each round
+  tau: 0.01 # how far the target networks move after each update
+  actor_lr: null # null takes optimizer.lr
+  critic_lr: null
+  critic_weight_decay: null # null takes optimizer.weight_decay
+  noise: gaussian # or ou, for Ornstein-Uhlenbeck
+  noise_scale: 0.2 # σ, in units where the action bounds are ±1
+  ou_theta: 0.15
+  ou_dt: 1.0
+  target_noise: 0.0 # σ of the noise on the target action
+  target_noise_clip: 0.5
+  max_grad_norm: null

@@ -1,0 +1,23 @@
+# @package _global_
+# Deep Q-learning from replay, with a target network and ε-greedy exploration.
+defaults:
+  - _self_
+  - override /buffer: uniform
+
+algo:
+  _target_: rlrun.agents.dqn.DQN
+  _settings_: rlrun.settings.algos.DQN
+  gamma: 0.99
+  n_step: 1 # rewards summed before bootstrapping
+  batch_size: 64
+  learning_starts: 1000 # steps of uniform actions before the first update
+  train_every: 1 # steps between rounds of updates
+  gradient_steps: 1 # updates in each round
+  double: false # the online network chooses the next action, and the target values it
+  loss: huber # or squared
+  target_every: 250 # steps between moves of the target network
+  tau: 1.0 # how far it moves each time; 1 is a copy
+  epsilon_start: 1.0
+  epsilon_end: 0.05
+  epsilon_fraction: 0.2 # the share of the run over which ε falls
+  max_grad_norm: 10.0

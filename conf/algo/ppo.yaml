@@ -1,0 +1,21 @@
+# @package _global_
+# Proximal policy optimisation: a few epochs of clipped policy-gradient steps on each rollout.
+algo:
+  _target_: rlrun.agents.ppo.PPO
+  _settings_: rlrun.settings.algos.PPO
+  gamma: 0.99
+  lam: 0.95 # of generalised advantage estimation
+  rollout_steps: 128 # of each copy
+  epochs: 10
+  batch_size: 256 # the minibatch
+  clip: 0.2
+  value_weight: 0.5
+  entropy_weight: 0.0
+  normalize_advantage: true # within each minibatch
+  initial_std: 0.6 # of continuous actions, in units where the bounds are ±1
+  max_grad_norm: 0.5
+
+env:
+  num_envs: 8
+  normalize_obs: true
+  normalize_reward: true

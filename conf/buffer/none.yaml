@@ -1,0 +1,2 @@
+# For algorithms that learn from each rollout once.
+_target_: null

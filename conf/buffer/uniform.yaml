@@ -1,0 +1,3 @@
+_target_: rlrun.buffers.uniform.UniformBuffer
+_settings_: rlrun.settings.groups.UniformBuffer
+capacity: 100_000 # steps over all copies

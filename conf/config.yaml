@@ -1,0 +1,44 @@
+# Precedence, lowest first: these defaults and the groups', the preset, your own config file, the command line.
+defaults:
+  - launch
+  - _self_
+  - network: mlp
+  - optimizer: adam
+  - buffer: none
+  - algo: ppo
+  - env: cartpole
+  - preset: auto
+
+seed: 0
+steps: 100_000 # environment steps over all copies, rounded up to a whole collection
+stop_at_return: null # end the run once an evaluation's mean return reaches this
+resume: never # auto carries on the run that the directory holds
+init_from: null # a run directory whose policy this run starts from
+
+device: auto # cpu, cuda or cuda:N
+threads: auto
+compile: auto # true or false
+precision: auto # fp32 or bf16
+
+env:
+  id: null
+  kwargs: {} # arguments of the environment's constructor
+  num_envs: 1
+  max_episode_steps: null # null keeps the environment's own time limit
+  wrappers: []
+  normalize_obs: false
+  normalize_reward: false
+
+eval:
+  every: 10_000 # steps; 0 for the end only
+  episodes: 10 # 0 for no evaluation
+  max_steps: 10_000 # caps one episode
+  env_kwargs: {} # laid over env.kwargs
+
+checkpoint:
+  every: auto # every 5 minutes; or a number of steps; 0 for the end only
+  keep: 2
+
+log:
+  every: auto # steps between points in TensorBoard
+  console: true

@@ -1,0 +1,5 @@
+_target_: rlrun.networks.mlp.MLP
+_settings_: rlrun.settings.groups.MLP
+hidden: [64, 64]
+activation: relu # or leaky_relu, tanh
+init: uniform # PyTorch's default; or orthogonal

@@ -1,0 +1,6 @@
+defaults:
+  - adam
+  - _self_
+
+_target_: rlrun.optim.rules.AdamW
+weight_decay: 0.01 # applied to the weights directly

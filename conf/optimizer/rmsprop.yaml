@@ -1,0 +1,7 @@
+_target_: rlrun.optim.rules.RMSprop
+_settings_: rlrun.settings.groups.RMSprop
+lr: 5.0e-4
+final_lr_fraction: 1.0 # the rate falls in a straight line to this share of itself at the last step
+weight_decay: 0.0
+decay: 0.99 # of the mean squared gradient
+eps: 1.0e-5

@@ -1,0 +1,1 @@
+# Stands for preset/ALGO/ENV.yaml, if there is one.

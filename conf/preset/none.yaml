@@ -1,0 +1,1 @@
+# No preset: the groups' own defaults.

@@ -1,0 +1,7 @@
+"""A config-driven reinforcement-learning experiment runner. See docs/python.md for the names below."""
+
+from rlrun.api import load_policy, make_env, train
+from rlrun.core.errors import InputError, RunError, StopTraining
+from rlrun.version import __version__
+
+__all__ = ["InputError", "RunError", "StopTraining", "__version__", "load_policy", "make_env", "train"]

@@ -1,0 +1,133 @@
+"""`buffer=uniform`: the latest transitions, each as likely to be sampled as any other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.buffers.table import Columns, Table
+from rlrun.core.rollout import Array, Rollout
+from rlrun.core.spec import EnvSpec
+from rlrun.core.stateful import Stateful
+from rlrun.settings import groups
+
+
+class Batch(NamedTuple):
+    """Transitions of up to n steps, whose target is `reward + discount × value(next_obs)`."""
+
+    obs: Tensor
+    action: Tensor
+    reward: Tensor  # the discounted sum over those steps
+    discount: Tensor  # γ to the power of their number, or 0 if they ended in a terminal state
+    next_obs: Tensor
+    next_mask: Tensor | None = None
+
+
+@dataclass(frozen=True)
+class BufferNeeds:
+    """What an option of the `buffer` group is built from."""
+
+    spec: EnvSpec
+    copies: int
+    gamma: float
+    n_step: int
+    rng: np.random.Generator
+    device: torch.device
+
+
+class UniformBuffer(Stateful):
+    """A ring with a slot for each time step, which holds a row for each copy.
+
+    A row is stored as a one-step transition, and lengthened in place as its episode's next n − 1 steps arrive. So
+    every row is valid at every moment, and sampling costs the same for any n.
+    """
+
+    def __init__(self, needs: BufferNeeds, settings: groups.UniformBuffer) -> None:
+        self._copies, self._gamma, self._n_step = needs.copies, needs.gamma, needs.n_step
+        self._slots = settings.capacity // needs.copies
+        self._table = Table(_columns(needs.spec), self._slots * needs.copies, needs.device)
+        self._by_slot = {
+            name: column.reshape(self._slots, needs.copies, *column.shape[1:])
+            for name, column in self._table.columns.items()
+        }
+        self._discount_if_terminated = np.array([needs.gamma, 0], np.float32)
+        self._staging: dict[tuple[int, int], tuple[Any, Batch]] = {}
+        self.rng = needs.rng
+        self.added = 0  # time steps, ever
+        self.unfinished = np.zeros(needs.copies, np.int64)  # for each copy, how many of its last rows may lengthen
+
+    def __len__(self) -> int:
+        return min(self.added, self._slots) * self._copies
+
+    def add(self, rollout: Rollout) -> None:
+        start, steps = 0, len(rollout.reward)
+        while start < steps:
+            slot = self.added % self._slots
+            count = min(steps - start, self._slots - slot) if self._n_step == 1 else 1
+            if self._n_step > 1:
+                self._lengthen(rollout, start)
+            self._write(rollout, slice(start, start + count), slice(slot, slot + count))
+            self.added += count
+            start += count
+
+    def sample(self, batches: int, batch_size: int) -> Batch:
+        """Draw with replacement into tensors of [batches, batch_size, ...], which the next call fills again."""
+        if (staged := self._staging.get((batches, batch_size))) is None:
+            room, views = self._table.staging((batches, batch_size))
+            staged = self._staging[batches, batch_size] = room, Batch(**views)
+        # Scaling floats is three times as quick as `rng.integers`.
+        self._table.fetch((self.rng.random(batches * batch_size) * len(self)).astype(np.intp), staged[0])
+        return staged[1]
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"rows": self._table.rows[: len(self)]}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        rows = state.pop("rows")
+        super().set_state(state)
+        self._table.rows[: len(rows)] = rows
+        self._table.publish(0, len(rows))
+
+    def _write(self, rollout: Rollout, steps: slice, slots: slice) -> None:
+        columns = self._by_slot
+        columns["obs"][slots] = rollout.obs[steps]
+        columns["action"][slots] = rollout.action[steps]
+        columns["reward"][slots] = rollout.reward[steps]
+        columns["discount"][slots] = self._discount_if_terminated.take(rollout.terminated[steps])
+        columns["next_obs"][slots] = rollout.next_obs[steps]
+        if rollout.next_mask is not None:
+            columns["next_mask"][slots] = rollout.next_mask[steps]
+        self._table.publish(slots.start * self._copies, slots.stop * self._copies)
+
+    def _lengthen(self, rollout: Rollout, time: int) -> None:
+        columns = self._by_slot
+        if time == 0:  # an episode that could not be restored on resuming was abandoned without an ending
+            self.unfinished *= _same_rows(columns["next_obs"][(self.added - 1) % self._slots], rollout.obs[0])
+        for back in range(1, int(self.unfinished.max()) + 1):
+            slot, copies = (self.added - back) % self._slots, self.unfinished >= back
+            where = slice(None) if copies.all() else copies
+            columns["reward"][slot, where] += self._gamma**back * rollout.reward[time, where]
+            columns["discount"][slot, where] = self._gamma ** (back + 1) * ~rollout.terminated[time, where]
+            columns["next_obs"][slot, where] = rollout.next_obs[time, where]
+            if rollout.next_mask is not None:
+                columns["next_mask"][slot, where] = rollout.next_mask[time, where]
+            self._table.publish(slot * self._copies, (slot + 1) * self._copies)
+        going_on = ~(rollout.terminated[time] | rollout.truncated[time])
+        self.unfinished[:] = np.minimum(self.unfinished + 1, self._n_step - 1) * going_on
+
+
+def _same_rows(these: Array, those: Array) -> Array:
+    return (these == those).reshape(len(these), -1).all(1)
+
+
+def _columns(spec: EnvSpec) -> Columns:
+    obs, real = (spec.observations.dtype, spec.observations.shape), (np.dtype(np.float32), ())
+    action = (spec.actions.dtype, spec.actions.shape)
+    columns: Columns = {"obs": obs, "action": action, "reward": real, "discount": real, "next_obs": obs}
+    if spec.masked:
+        columns["next_mask"] = (np.dtype(bool), (spec.actions.size,))
+    return columns

@@ -1,0 +1,1 @@
+"""From Hydra's overrides to a checked config."""

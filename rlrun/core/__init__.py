@@ -1,0 +1,1 @@
+"""What every layer shares: the protocols, `Rollout`, spaces, declared state and errors."""

@@ -1,0 +1,100 @@
+"""Actions as policies choose them, and their translation into the environment's own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rlrun.core.errors import InputError
+from rlrun.core.rollout import Array
+
+
+class DiscreteActions:
+    """One choice, or several at once. A policy numbers each choice's options from 0."""
+
+    def __init__(self, space: spaces.Discrete[Any] | spaces.MultiDiscrete[Any] | spaces.MultiBinary) -> None:
+        self.space = space
+        self.dtype = np.dtype(np.int64)
+        if isinstance(space, spaces.MultiBinary):
+            counts, self.start = np.full(space.shape, 2), np.zeros(space.shape, np.int64).ravel()
+        else:
+            counts = np.asarray(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+            self.start = np.ravel(space.start).astype(np.int64)
+        self.counts: tuple[int, ...] = tuple(counts.ravel().tolist())
+        self.size = sum(self.counts)  # the width of a network's output, and of a mask
+        self.single = isinstance(space, spaces.Discrete)
+        self.kind = "discrete" if self.single else "multi_discrete"
+        self.shape: tuple[int, ...] = () if self.single else (len(self.counts),)
+        self._shifted = bool(self.start.any())
+        ends = np.cumsum(self.counts).tolist()
+        self.slices = [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
+
+    def decode(self, action: Array) -> Sequence[Any]:
+        """A batch of a policy's actions, as one action for each call of `env.step`."""
+        if self.single:
+            return (action + self.start if self._shifted else action).tolist()
+        return list((action + self.start).astype(self.space.dtype).reshape(-1, *(self.space.shape or ())))
+
+    def best(self, scores: Array, mask: Array | None) -> Array:
+        """The legal option with the highest score, in each choice. `scores` is [B, size]."""
+        if mask is not None:
+            scores = np.where(mask, scores, -np.inf)
+        if self.single:
+            return scores.argmax(1)
+        return np.stack([scores[:, part].argmax(1) for part in self.slices], 1)
+
+    def random(self, rng: np.random.Generator, count: int, mask: Array | None) -> Array:
+        """Uniform among the legal actions."""
+        return self.best(rng.random((count, self.size)), mask)
+
+
+class ContinuousActions:
+    """A vector of reals. A policy sees each bounded dimension as [−1, 1], and any other as it is."""
+
+    def __init__(self, space: spaces.Box) -> None:
+        self.space = space
+        self.dtype = np.dtype(np.float32)
+        self.low, self.high = space.low.reshape(1, -1), space.high.reshape(1, -1)
+        self.size = self.low.size
+        self.shape: tuple[int, ...] = (self.size,)
+        # People write "no bound" as the largest float, too.
+        self.bounded = np.maximum(np.abs(self.low), np.abs(self.high)).astype(np.float64) < 1e30
+        self.kind = "continuous" if self.bounded.all() else "unbounded"
+        low, high = np.where(self.bounded, self.low, -1) / 2, np.where(self.bounded, self.high, 1) / 2
+        self.centre, self.radius = high + low, high - low
+
+    def decode(self, action: Array) -> Sequence[Any]:
+        """A batch of a policy's actions, as one action for each call of `env.step`, always within the bounds."""
+        scaled = np.minimum(np.maximum(action * self.radius + self.centre, self.low), self.high)
+        rows = scaled.astype(self.low.dtype, copy=False).reshape(-1, *self.space.shape)
+        return [rows[index, ...] for index in range(len(rows))]
+
+    def random(self, rng: np.random.Generator, count: int, mask: Array | None) -> Array:
+        """Uniform within the bounds; standard normal where a dimension has none."""
+        uniform = rng.uniform(-1, 1, (count, self.size))
+        if self.kind == "unbounded":
+            uniform = np.where(self.bounded, uniform, rng.standard_normal((count, self.size)))
+        return uniform.astype(np.float32)
+
+
+Actions = DiscreteActions | ContinuousActions
+
+
+def actions_of(space: spaces.Space[Any]) -> Actions:
+    """The translator for an action space, or an error that says what to use instead."""
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        return DiscreteActions(space)
+    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
+        return ContinuousActions(space)
+    if isinstance(space, spaces.Box):
+        raise InputError(
+            f"the action space {space} is a Box of whole numbers.\n"
+            "Use MultiDiscrete for choices, or dtype=np.float32 for continuous actions."
+        )
+    raise InputError(
+        f"no algorithm takes the action space {space}.\n"
+        "Use Discrete, MultiDiscrete, MultiBinary or a Box of floats; a wrapper in env.wrappers can convert it."
+    )

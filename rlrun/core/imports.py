@@ -1,0 +1,88 @@
+"""Finding the class or function that a config names."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rlrun.core.errors import InputError, suggest
+
+_other_folders: list[Path] = []
+
+
+@contextmanager
+def importing_from(folders: Iterable[str]) -> Iterator[None]:
+    """Look in these folders too, after the working directory: a run may be resumed from somewhere else."""
+    before = len(_other_folders)
+    _other_folders.extend(map(Path, folders))
+    try:
+        yield
+    finally:
+        del _other_folders[before:]
+
+
+def locate(name: str, key: str) -> Any:
+    """Import `package.module.Name`, `package.module:Name` or `path/to/file.py:Name`. `key` says where it was given."""
+    place, _, attribute = name.rpartition(":" if ":" in name else ".")
+    if not place or not attribute or name.endswith(".py"):
+        raise InputError(f"{key}={name} names no class or function.\nWrite package.module:Name or file.py:Name.")
+    module = import_place(place, f"{key}={name}")
+    if not hasattr(module, attribute):
+        raise InputError(f"{key}={name}: {place} has no {attribute}.{suggest(attribute, vars(module))}")
+    return getattr(module, attribute)
+
+
+def import_place(place: str, context: str) -> ModuleType:
+    """Import a module or a file, with the working directory importable. Errors inside it keep their traceback."""
+    if place.startswith("rlrun.") and place in sys.modules:
+        return sys.modules[place]
+    folders = [Path.cwd(), *_other_folders]
+    for folder in folders:
+        _add_to_path(folder)
+    if place.endswith(".py"):
+        paths = [folder / Path(place).expanduser() for folder in folders]
+        return _import_file(next((path for path in paths if path.is_file()), paths[0]), context)
+    if not all(part.isidentifier() for part in place.split(".")):
+        raise InputError(f"{context}: {place} is not the name of a module. A file's name must end in .py.")
+    try:
+        return importlib.import_module(place)
+    except ModuleNotFoundError as error:
+        if not f"{place}.".startswith(f"{error.name}."):
+            raise
+        raise InputError(
+            f"{context}: there is no module {error.name}.\nInstall it, or run from the folder that holds it."
+        ) from None
+
+
+def _add_to_path(folder: Path) -> None:
+    """Make a folder importable, behind what is installed, so that a stray `gymnasium.py` in it shadows nothing."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _import_file(path: Path, context: str) -> ModuleType:
+    if not path.is_file():
+        near = suggest(path.name, [file.name for file in path.parent.glob("*.py")])
+        raise InputError(f"{context}: there is no file {path.absolute()}.{near}")
+    path = path.resolve()
+    # Named by place and content: two files called env.py stay apart, and a notebook sees an edit.
+    name = f"{path.stem}_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:8]}"
+    if name not in sys.modules:
+        _add_to_path(path.parent)
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

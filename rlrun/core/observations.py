@@ -1,0 +1,84 @@
+"""Turning an environment's observations into the arrays that networks take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rlrun.core.errors import InputError
+from rlrun.core.rollout import Array
+
+
+class Observations:
+    """An observation space as networks see it.
+
+    An image stays uint8, in its own shape. Anything else becomes one float32 vector, its discrete parts one-hot.
+    """
+
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self.space = space
+        parts = list(_leaves(space))
+        self.is_box = isinstance(space, spaces.Box)
+        self.is_image = _is_image(space)
+        self.dtype = np.dtype(np.uint8 if self.is_image else np.float32)
+        self.shape: tuple[int, ...] = (space.shape or ()) if self.is_image else (spaces.flatdim(space),)
+        # One-hot features are left out of normalisation: a rare one would be blown up.
+        self.measured = np.concatenate([np.full(spaces.flatdim(p), isinstance(p, spaces.Box)) for p in parts])
+
+    def encode(self, obs: Any) -> Array:
+        """One observation as an array of `shape`. Raises ValueError if it does not fit the space."""
+        if self.is_box:
+            array = np.asarray(obs, self.dtype)
+            if array.shape != self.space.shape:
+                raise ValueError(f"its shape is {array.shape}, but the observation space has {self.space.shape}")
+            return array.reshape(self.shape)
+        return np.concatenate(list(_features(self.space, obs, "it")), dtype=np.float32, casting="unsafe")
+
+
+def _is_image(space: spaces.Space[Any]) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) in (2, 3)
+
+
+def _leaves(space: spaces.Space[Any]) -> Iterator[spaces.Space[Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple) and len(space.spaces):
+        for part in space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces:
+            yield from _leaves(part)
+    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        yield space
+    else:
+        raise InputError(
+            f"the observation space {space} has no fixed size in numbers.\n"
+            "Use Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of them; "
+            "a wrapper in env.wrappers can convert it."
+        )
+
+
+def _features(space: spaces.Space[Any], obs: Any, name: str) -> Iterator[Array]:
+    """The flat pieces of `obs`. Gymnasium's own `flatten` wraps a Discrete value below the range round silently."""
+    if isinstance(space, spaces.Dict):
+        for key, part in space.spaces.items():
+            if not hasattr(obs, "keys") or key not in obs:
+                raise ValueError(f"{name} has no entry {key!r}, which the observation space has")
+            yield from _features(part, obs[key], f"its entry {key!r}")
+    elif isinstance(space, spaces.Tuple):
+        if not hasattr(obs, "__len__") or len(obs) != len(space.spaces):
+            raise ValueError(f"{name} is not a tuple of {len(space.spaces)}, as the observation space is")
+        for index, part in enumerate(space.spaces):
+            yield from _features(part, obs[index], f"its entry {index}")
+    else:
+        array = np.asarray(obs)
+        if array.size != np.prod(space.shape or (), dtype=int) or array.dtype.kind not in "biuf":
+            raise ValueError(f"{name} is {obs!r:.60}, which is not numbers in the shape of {space}")
+        if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            yield array.reshape(-1) / 255 if _is_image(space) else array.reshape(-1)
+            return
+        counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        for value, start, count in zip(array.flat, np.ravel(space.start), counts, strict=True):
+            if not start <= value < int(start) + int(count) or value != int(value):
+                raise ValueError(f"{name} is {obs}, which is outside {space}")
+            one_hot = np.zeros(count, np.float32)
+            one_hot[int(value) - int(start)] = 1
+            yield one_hot

@@ -1,0 +1,48 @@
+"""What the trainer asks of policies, agents and hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from rlrun.core.rollout import Array, Rollout
+from rlrun.core.spec import EnvSpec
+from rlrun.core.stateful import Stateful
+
+Metrics = Mapping[str, Any]
+"""TensorBoard tags with numbers or tensors. A tensor is averaged, and only when it is logged."""
+
+Decision = tuple[Array, Array | None, Mapping[str, Array] | None]
+"""A batch of actions, the policy's memory after choosing them, and anything else that learning needs."""
+
+Hook = Callable[[int, Rollout, Metrics], object]
+"""Called after each collection and its learning, with the number of environment steps so far."""
+
+
+class Actor(Protocol):
+    """A policy, as collecting and evaluating see it."""
+
+    @property
+    def spec(self) -> EnvSpec: ...
+
+    def initial_memory(self, copies: int) -> Array | None: ...
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision: ...
+
+
+class Agent(Stateful):
+    """An update rule. It owns its policy, buffer, optimisers and targets, and all of them are saved for it."""
+
+    policy: Any
+    horizon: int = 1
+    """How many steps of each copy to collect between calls of `learn`."""
+    updates: int = 0
+    """Gradient steps so far. An actor's and its critic's count as one."""
+
+    def learn(self, rollout: Rollout, step: int) -> Metrics:
+        """Learn from a rollout that ended at environment step `step`."""
+        raise NotImplementedError

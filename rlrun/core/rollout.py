@@ -1,0 +1,51 @@
+"""The one data type that goes from the collector to the agent."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Episode(NamedTuple):
+    """A finished episode, in the environment's own rewards."""
+
+    step: int
+    reward: float
+    length: int
+    info: dict[str, float]  # the numbers in its last `info`
+
+
+@dataclass(slots=True)
+class Rollout:
+    """T steps of B copies of the environment. Every array starts with the axes [T, B].
+
+    `next_obs` and `next_mask` are what the action led to, never the next episode's first. Observations and rewards
+    are not normalised. The collector fills the same arrays again each time, so copy what must last.
+    """
+
+    obs: Array
+    action: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    next_obs: Array
+    mask: Array | None = None  # legal actions, where the environment gives them
+    next_mask: Array | None = None
+    memory: Array | None = None  # [B, ...]: the policy's memory before the first step
+    extras: dict[str, Array] = field(default_factory=dict)  # what the policy returned beside its actions
+    episodes: list[Episode] = field(default_factory=list)  # those that ended in these steps
+
+    @property
+    def size(self) -> int:
+        """The number of environment steps, T × B."""
+        return self.reward.size
+
+    @property
+    def ended(self) -> Array:
+        """Where an episode ended, for either reason."""
+        return np.logical_or(self.terminated, self.truncated)

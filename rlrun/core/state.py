@@ -1,0 +1,123 @@
+"""The one mechanism that turns declared state into tensors and plain data, and back."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from rlrun.core.stateful import Stateful
+
+_ARRAY = "__array__"  # marks a tensor that stands for a NumPy array
+_PLAIN = (type(None), bool, int, float, str, bytes)
+
+
+class StateMismatch(Exception):
+    """Saved state does not fit the object that it is loaded into."""
+
+
+def snapshot(value: Any, path: str = "") -> Any:
+    """The state of `value`, in a form that `torch.load(weights_only=True)` accepts. Tensors are not copied."""
+    if isinstance(value, Stateful):
+        return snapshot(_fields(value), path or type(value).__name__)
+    if isinstance(value, nn.Module):
+        return dict(value.state_dict())
+    if isinstance(value, torch.Tensor):
+        return value.detach()
+    if isinstance(value, np.ndarray):
+        return {_ARRAY: torch.from_numpy(np.require(value, requirements="CW"))}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if isinstance(value, torch.Generator):
+        return value.get_state()
+    if isinstance(value, dict):
+        return {key: snapshot(item, f"{path}.{key}") for key, item in value.items()}
+    if isinstance(value, list | tuple | deque):
+        items = [snapshot(item, f"{path}[{index}]") for index, item in enumerate(value)]
+        return tuple(items) if isinstance(value, tuple) else items
+    if type(value) in _PLAIN:
+        return value
+    raise TypeError(
+        f"{path} is a {type(value).__name__}, which cannot be saved. Make its class a Stateful, "
+        "or, if it never changes during training, start the attribute's name with an underscore."
+    )
+
+
+def restore(value: Any, saved: Any, path: str = "") -> Any:
+    """Load `saved` into `value`, in place wherever possible, and return what should stand in its place."""
+    if isinstance(value, Stateful):
+        path, current = path or type(value).__name__, _fields(value)
+        if missing := sorted(current.keys() - saved.keys()):
+            raise StateMismatch(f"nothing was saved for {path}.{missing[0]}")
+        value.set_state({key: restore(current.get(key), item, f"{path}.{key}") for key, item in saved.items()})
+    elif isinstance(value, nn.Module):
+        try:
+            value.load_state_dict(saved)
+        except RuntimeError as error:
+            raise StateMismatch(f"{path}: {str(error).splitlines()[1].strip()}") from None
+    elif isinstance(value, np.random.Generator):
+        value.bit_generator.state = saved
+    elif isinstance(value, torch.Generator):
+        value.set_state(saved)
+    elif isinstance(saved, torch.Tensor):
+        if not isinstance(value, torch.Tensor):
+            return saved.clone()
+        if value.shape != saved.shape:
+            return saved.to(value.device)
+        value.detach().copy_(saved)
+    elif isinstance(saved, dict) and _ARRAY in saved:
+        if not isinstance(value, np.ndarray) or value.shape != saved[_ARRAY].shape:
+            return saved[_ARRAY].numpy()
+        value[...] = saved[_ARRAY].numpy()
+    elif isinstance(saved, dict):
+        current = value if isinstance(value, dict) else {}
+        return {key: restore(current.get(key), item, f"{path}.{key}") for key, item in saved.items()}
+    elif isinstance(saved, list | tuple):
+        return _restore_sequence(value, saved, path)
+    else:
+        return saved
+    return value
+
+
+def tensors_in(state: Any, path: str = "") -> Iterator[tuple[str, torch.Tensor]]:
+    """Every tensor in a snapshot, with its dotted path."""
+    if isinstance(state, torch.Tensor):
+        yield path[1:].removesuffix(f".{_ARRAY}"), state
+    elif isinstance(state, dict | list | tuple):
+        for key, item in state.items() if isinstance(state, dict) else enumerate(state):
+            yield from tensors_in(item, f"{path}.{key}")
+
+
+def sha256(state: Any) -> str:
+    """A digest of the tensors in a snapshot."""
+    digest = hashlib.sha256()
+    for path, tensor in sorted(tensors_in(state), key=lambda pair: pair[0]):
+        digest.update(path.encode())
+        digest.update(tensor.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _fields(owner: Stateful) -> dict[str, Any]:
+    return {name: value for name, value in owner.get_state().items() if not _is_constant(value)}
+
+
+def _is_constant(value: Any) -> bool:
+    if isinstance(value, Stateful | nn.Module):
+        return False
+    return callable(value) or (dataclasses.is_dataclass(value) and value.__dataclass_params__.frozen)  # type: ignore[union-attr]
+
+
+def _restore_sequence(value: Any, saved: Any, path: str) -> Any:
+    current = value if isinstance(value, list | tuple | deque) and len(value) == len(saved) else [None] * len(saved)
+    items = [restore(old, new, f"{path}[{index}]") for index, (old, new) in enumerate(zip(current, saved, strict=True))]
+    if isinstance(value, deque):
+        return deque(items, value.maxlen)
+    return value._make(items) if hasattr(value, "_make") else type(saved)(items)

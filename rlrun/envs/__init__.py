@@ -1,0 +1,1 @@
+"""Making, checking and stepping environments: the only layer that knows about resets."""

@@ -1,0 +1,69 @@
+"""A quick try of an environment before training, whose messages say what to change."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlrun.core.actions import DiscreteActions
+from rlrun.core.errors import InputError
+from rlrun.core.spec import EnvSpec
+from rlrun.envs.copy import BadOutput, Copy
+from rlrun.envs.maker import Env, EnvMaker
+from rlrun.envs.masks import find_mask
+
+_OLD_RESET = (
+    "{} has an old-style reset.\n"
+    "Write `def reset(self, *, seed=None, options=None)`, call `super().reset(seed=seed)`, and return (obs, info)."
+)
+_OLD_STEP = (
+    "{} has an old-style step, which does not return five values.\n"
+    "Return (obs, reward, terminated, truncated, info), with truncated for a time limit and terminated otherwise."
+)
+
+
+def probe(make: EnvMaker) -> EnvSpec:
+    """Reset and step a copy made for the purpose, and return what agents need to know about it."""
+    with contextlib.closing(make()) as env:
+        name = make.settings.id or make.settings.name
+        for attribute in ("observation_space", "action_space"):
+            if not isinstance(getattr(env, attribute, None), gym.Space):
+                raise InputError(f"{name} has no {attribute}. Set it in __init__, to one of gymnasium.spaces.")
+        spec = EnvSpec(env.observation_space, env.action_space, masked=False)
+        obs, info = _reset(env, name)
+        spec.masked = isinstance(spec.actions, DiscreteActions) and find_mask(obs, info) is not None
+        try:
+            _step(Copy(env, spec), name)
+        except BadOutput as error:
+            raise InputError(f"{name} cannot be used: {error}.") from None
+        return spec
+
+
+def _reset(env: Env, name: str) -> tuple[Any, Any]:
+    try:
+        result = env.reset(seed=0)
+    except (TypeError, ValueError) as error:
+        if any(sign in str(error) for sign in ("argument 'seed'", "argument 'options'", "unpack (expected 2")):
+            raise InputError(_OLD_RESET.format(name)) from None
+        raise
+    if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[1], dict | None):
+        raise InputError(_OLD_RESET.format(name))
+    return result[0], result[1]
+
+
+def _step(copy: Copy, name: str) -> None:
+    copy.reset(0)
+    actions = copy.spec.actions
+    action = actions.random(np.random.default_rng(0), 1, None if copy.mask is None else copy.mask[None])
+    try:
+        copy.step(actions.decode(action)[0])
+    except BadOutput:
+        raise
+    except Exception as error:
+        # Wrappers unpack the result before rlrun sees it, so the message is all there is to go by. Any other
+        # exception is the environment's own: training meets it again, and records it with its traceback.
+        if "unpack (expected 5" in str(error):
+            raise InputError(_OLD_STEP.format(name)) from None

@@ -1,0 +1,1 @@
+"""The options of the `network` group, and what is built around them."""

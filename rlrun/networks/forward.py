@@ -1,0 +1,81 @@
+"""A network's forward pass for acting: NumPy in, NumPy out, with as little overhead as can be had."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from rlrun.capture.runtime import Runtime
+from rlrun.core.rollout import Array
+from rlrun.networks.mlp import MLP
+from rlrun.networks.network import Network
+
+_ZERO, _LEAK = np.zeros((), np.float32), np.array(0.01, np.float32)
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda x: np.maximum(x, _ZERO, out=x),
+    "leaky_relu": lambda x: np.maximum(x, x * _LEAK, out=x),
+    "tanh": lambda x: np.tanh(x, out=x),
+}
+# Beyond this many multiplications in a layer, NumPy's BLAS starts threads that fight with PyTorch's.
+_NUMPY_LIMIT = 2**18
+
+
+class Forward:
+    """Always shows the network's current weights. The result lasts until the next call."""
+
+    def __init__(self, network: Network, runtime: Runtime) -> None:
+        self.network, self.runtime = network, runtime
+        # Chosen at first use, by when an optimiser has moved the weights to where they will stay.
+        self._by_batch_size: dict[int, Callable[[Array], Array]] = {}
+
+    def __call__(self, obs: Array) -> Array:
+        run = self._by_batch_size.get(len(obs))
+        if run is None:
+            run = self._by_batch_size[len(obs)] = self._choose(obs)
+        return run(obs)
+
+    def _choose(self, obs: Array) -> Callable[[Array], Array]:
+        network = self.network
+        is_plain = type(network) is Network and type(network.body) is MLP and not network.is_image
+        is_small = len(obs) * max(weight.numel() for weight in network.parameters()) <= _NUMPY_LIMIT
+        if is_plain and is_small and self.runtime.device.type == "cpu":
+            return self._in_numpy()
+        return self._in_torch
+
+    def _in_numpy(self) -> Callable[[Array], Array]:
+        body = self.network.body
+        assert isinstance(body, MLP)
+        activation = _ACTIVATIONS[body.activation]
+        *hidden, (head_weight, head_bias) = [
+            (layer.get_parameter("weight").detach().numpy().T, layer.get_parameter("bias").detach().numpy()[None])
+            for layer in (*body.layers, self.network.head)
+        ]
+
+        def run(features: Array) -> Array:
+            for weight, bias in hidden:
+                features = features.dot(weight)
+                features += bias
+                activation(features)
+            return features.dot(head_weight) + head_bias
+
+        return run
+
+    def _in_torch(self, obs: Array) -> Array:
+        with acting(self.network):
+            return self.network(self.runtime.tensor(obs)).cpu().numpy()
+
+
+@contextmanager
+def acting(*networks: Network) -> Iterator[None]:
+    """No gradients, no dropout, and no change to batch statistics."""
+    try:
+        for network in networks:
+            network.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for network in networks:
+            network.train()

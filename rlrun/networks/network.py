@@ -1,0 +1,58 @@
+"""A body from the `network` group, with an output layer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rlrun.core.errors import InputError
+from rlrun.core.observations import Observations
+
+
+class Network(nn.Module):
+    """Maps observations, and optionally `extra` more inputs such as an action, to `outputs` numbers.
+
+    `gain` scales the output layer's first weights: a small one starts a policy near uniform.
+    """
+
+    def __init__(
+        self,
+        make_body: Callable[[tuple[int, ...]], nn.Module],
+        observations: Observations,
+        outputs: int,
+        extra: int = 0,
+        gain: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.is_image = observations.is_image
+        shape = observations.shape if self.is_image else (observations.shape[0] + extra,)
+        self.body = make_body(shape)
+        width = _width(self.body, shape)
+        if self.is_image and extra:  # extra inputs cannot join an image, so they join its features
+            self.join = nn.Linear(width + extra, width)
+        self.head = nn.Linear(width, outputs)
+        with torch.no_grad():
+            self.head.weight.mul_(gain)
+            self.head.bias.mul_(gain)
+
+    def forward(self, obs: Tensor, extra: Tensor | None = None) -> Tensor:
+        if self.is_image:
+            features = self.body(obs / 255)
+            if extra is not None:
+                features = torch.relu(self.join(torch.cat([features, extra], 1)))
+        else:
+            features = self.body(obs if extra is None else torch.cat([obs, extra], 1))
+        head = self.head
+        return functional.linear(features, head.weight, head.bias)
+
+
+def _width(body: nn.Module, shape: tuple[int, ...]) -> int:
+    with torch.no_grad():
+        features = body.eval()(torch.zeros(2, *shape))
+    body.train()
+    if not isinstance(features, Tensor) or features.dim() != 2:
+        raise InputError(f"the network {type(body).__name__} must return one tensor of shape [batch, features].")
+    return features.shape[1]

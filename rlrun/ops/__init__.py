@@ -1,0 +1,1 @@
+"""The maths, as small pure functions."""

@@ -1,0 +1,1 @@
+"""The options of the `optimizer` group, and target networks."""

@@ -1,0 +1,65 @@
+"""The part of a gradient step that is the same for every rule.
+
+torch.optim is not used: building its first optimiser imports the compiler, which takes as long as importing PyTorch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from rlrun.capture.runtime import Runtime
+from rlrun.core.stateful import Stateful
+from rlrun.ops.schedules import linear
+
+
+class Rule(Protocol):
+    """An option of the `optimizer` group. It is built from the flat weights, and must be a `Stateful`."""
+
+    def apply(self, gradient: Tensor, lr: Tensor) -> None: ...
+
+
+class Optimizer(Stateful):
+    """Differentiates a loss, clips the gradient, and hands it to a rule. All of its state is tensors."""
+
+    def __init__(
+        self,
+        parameters: Sequence[Tensor],
+        rule: Rule,
+        lr: float,
+        final_lr: float,
+        steps: int,
+        max_grad_norm: float | None,
+        runtime: Runtime,
+    ) -> None:
+        self.rule = rule
+        self.lr = runtime.mirror(torch.tensor(lr))
+        self._parameters = tuple(parameters)
+        self._schedule = (lr, final_lr, steps)
+        self._max_grad_norm = max_grad_norm
+
+    def schedule(self, step: int) -> None:
+        """Set the learning rate for this environment step. Call it outside a captured function."""
+        start, end, steps = self._schedule
+        if start != end:
+            self.lr.array[()] = linear(start, end, step, steps)
+            self.lr.push()
+
+    def minimize(self, loss: Tensor) -> Tensor:
+        """Take one step on this optimiser's parameters alone. Returns the gradient's norm before clipping."""
+        return self.apply(self.gradient(loss))
+
+    def gradient(self, loss: Tensor) -> Tensor:
+        """The gradient as one vector."""
+        pieces = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        return torch._C._nn.flatten_dense_tensors(pieces)
+
+    def apply(self, gradient: Tensor) -> Tensor:
+        norm = torch.linalg.vector_norm(gradient)
+        if self._max_grad_norm is not None:
+            gradient = gradient / norm.div(self._max_grad_norm).clamp_min_(1.0)
+        self.rule.apply(gradient, self.lr.tensor)
+        return norm

@@ -1,0 +1,74 @@
+"""The options of the `optimizer` group. Each takes the same steps as its namesake in torch.optim."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from rlrun.core.stateful import Stateful
+from rlrun.settings import groups
+
+
+class Adam(Stateful):
+    """Kingma and Ba 2015, algorithm 1, as one fused kernel. Weight decay is an L2 term in the gradient."""
+
+    _kernel = staticmethod(torch._fused_adam_)
+
+    def __init__(self, weights: Tensor, settings: groups.Adam) -> None:
+        self._weights, self.settings = weights, settings
+        self.mean, self.square = torch.zeros_like(weights), torch.zeros_like(weights)
+        self.count = weights.new_zeros(())
+
+    def apply(self, gradient: Tensor, lr: Tensor) -> None:
+        settings = self.settings
+        self.count.add_(1)
+        self._kernel(
+            [self._weights],
+            [gradient],
+            [self.mean],
+            [self.square],
+            [],
+            [self.count],
+            lr=lr,
+            beta1=settings.beta1,
+            beta2=settings.beta2,
+            weight_decay=settings.weight_decay,
+            eps=settings.eps,
+            amsgrad=False,
+            maximize=False,
+        )
+
+
+class AdamW(Adam):
+    """Loshchilov and Hutter 2019: the weights decay directly, not through the gradient."""
+
+    _kernel = staticmethod(torch._fused_adamw_)
+
+
+class RMSprop(Stateful):
+    """v ← ρ v + (1 − ρ) g², then θ ← θ − α g / (√v + ε)."""
+
+    def __init__(self, weights: Tensor, settings: groups.RMSprop) -> None:
+        self._weights, self.settings = weights, settings
+        self.square = torch.zeros_like(weights)
+
+    def apply(self, gradient: Tensor, lr: Tensor) -> None:
+        gradient = _with_l2(gradient, self._weights, self.settings.weight_decay)
+        self.square.lerp_(gradient * gradient, 1 - self.settings.decay)
+        self._weights.sub_(lr * gradient / (self.square.sqrt() + self.settings.eps))
+
+
+class SGD(Stateful):
+    """v ← μ v + g, then θ ← θ − α v."""
+
+    def __init__(self, weights: Tensor, settings: groups.SGD) -> None:
+        self._weights, self.settings = weights, settings
+        self.velocity = torch.zeros_like(weights)
+
+    def apply(self, gradient: Tensor, lr: Tensor) -> None:
+        self.velocity.mul_(self.settings.momentum).add_(_with_l2(gradient, self._weights, self.settings.weight_decay))
+        self._weights.sub_(lr * self.velocity)
+
+
+def _with_l2(gradient: Tensor, weights: Tensor, weight_decay: float) -> Tensor:
+    return gradient.add(weights, alpha=weight_decay) if weight_decay else gradient

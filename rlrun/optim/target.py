@@ -1,0 +1,39 @@
+"""Target networks."""
+
+from __future__ import annotations
+
+import copy
+
+from torch import Tensor, nn
+
+from rlrun.core.stateful import Stateful
+from rlrun.optim.flat import flat_view
+
+
+class Target(Stateful):
+    """A copy of a network that takes no gradients and moves only when told to. Build it after the optimiser."""
+
+    def __init__(self, source: nn.Module) -> None:
+        self.network = copy.deepcopy(source).eval()
+        self._source = flat_view(trainable(source))
+        self._weights = flat_view(trainable(self.network))
+        self._buffers = list(zip(self.network.buffers(), source.buffers(), strict=True))
+        self.network.requires_grad_(False)
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        return self.network(*inputs)
+
+    def follow(self, tau: float) -> None:
+        """θ′ ← τ θ + (1 − τ) θ′. With τ = 1 it is an exact copy."""
+        if tau == 1:
+            self._weights.copy_(self._source)
+        else:
+            self._weights.lerp_(self._source, tau)
+        for mine, theirs in self._buffers:
+            mine.copy_(theirs)
+
+
+def trainable(*owners: nn.Module | Tensor) -> list[Tensor]:
+    """The parameters that take gradients, each once."""
+    found = (p for owner in owners for p in (owner.parameters() if isinstance(owner, nn.Module) else [owner]))
+    return list(dict.fromkeys(parameter for parameter in found if parameter.requires_grad))

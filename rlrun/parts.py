@@ -1,0 +1,98 @@
+"""The parts that the config groups chose, ready for an agent to put together."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from torch import Tensor, nn
+
+from rlrun.buffers.replay import Replay
+from rlrun.buffers.uniform import BufferNeeds
+from rlrun.capture.eager import Eager
+from rlrun.capture.noise import Noise
+from rlrun.capture.runtime import Runtime
+from rlrun.core.errors import InputError
+from rlrun.core.rollout import Array
+from rlrun.core.seeds import Seeds
+from rlrun.core.spec import EnvSpec
+from rlrun.optim.flat import flat_view
+from rlrun.optim.optimizer import Optimizer
+from rlrun.optim.target import trainable
+from rlrun.policies.normalizers import Statistics
+from rlrun.policies.policy import Blueprint, Policy
+from rlrun.settings.algos import ReplaySettings
+from rlrun.settings.groups import OptimizerSettings
+from rlrun.settings.run import Config
+
+P = TypeVar("P", bound=Policy)
+
+
+@dataclasses.dataclass(frozen=True)
+class Parts:
+    """The first argument of every agent. Through it, an agent needs to know nothing of devices, seeds or files."""
+
+    spec: EnvSpec
+    _config: Config
+    _runtime: Runtime
+    _initialize: Callable[[Policy], None]
+
+    @property
+    def steps(self) -> int:
+        """The length of the run, for schedules."""
+        return self._config.steps
+
+    @property
+    def copies(self) -> int:
+        return self._config.env.num_envs
+
+    def policy(self, cls: type[P], **options: Any) -> P:
+        """The agent's policy, holding the weights of `init_from` if that is set. `options` must be plain data."""
+        config = self._config
+        normalize = config.env.normalize_obs, config.env.normalize_reward
+        policy = cls(Blueprint(self.spec, config.network, *normalize, options, self._runtime), **options)
+        self._initialize(policy)
+        return policy
+
+    def statistics(self, policy: Policy, gamma: float) -> Statistics:
+        """What updates the policy's normalisers from rollouts."""
+        return Statistics(policy.obs_normalizer, policy.reward_normalizer, self.copies, gamma)
+
+    def optimizer(
+        self,
+        *learned: nn.Module | Tensor,
+        lr: float | None = None,
+        weight_decay: float | None = None,
+        max_grad_norm: float | None = None,
+    ) -> Optimizer:
+        """An optimiser of the chosen kind. `lr` and `weight_decay` default to the `optimizer` group's."""
+        option, parameters = self._config.optimizer, trainable(*learned)
+        if not isinstance(option.settings, OptimizerSettings):
+            raise InputError(f"optimizer={option.name} needs a _settings_ class that extends OptimizerSettings.")
+        own = {key: value for key, value in (("lr", lr), ("weight_decay", weight_decay)) if value is not None}
+        settings = dataclasses.replace(option.settings, **own)
+        rule = dataclasses.replace(option, settings=settings).build(flat_view(parameters))
+        final_lr = settings.lr * settings.final_lr_fraction
+        return Optimizer(parameters, rule, settings.lr, final_lr, self.steps, max_grad_norm, self._runtime)
+
+    def replay(self, settings: ReplaySettings) -> Replay:
+        device = self._runtime.device
+        needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, self.rng("replay"), device)
+        return Replay(self._config.buffer.build(needs), self.copies, settings)
+
+    def rng(self, name: str) -> np.random.Generator:
+        """A stream that no other name, and no other seed, shares."""
+        return Seeds(self._config.seed).rng(f"agent/{name}")
+
+    def noise(self, name: str) -> Noise:
+        return Noise(self.rng(name), self._runtime)
+
+    def capture(self, function: Callable[..., Any]) -> Eager:
+        """`function`, run in the fastest way at hand. docs/extending.md lists what it must keep to."""
+        return self._runtime.capture(function)
+
+    def tensor(self, array: Array) -> Tensor:
+        """A copy of an array on the run's device."""
+        return self._runtime.tensor(array)

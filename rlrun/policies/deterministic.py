@@ -1,0 +1,49 @@
+"""Acting with one continuous action for each state, plus noise."""
+
+from __future__ import annotations
+
+import numpy as np
+from torch import Tensor
+
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.ops.noise import ornstein_uhlenbeck
+from rlrun.policies.policy import Blueprint, Policy
+
+
+class DeterministicPolicy(Policy):
+    """μ(s) = tanh(actor(s)), with a critic Q(s, a). Actions and noise are in units where the bounds are ±1.
+
+    With Ornstein-Uhlenbeck noise the memory is that noise, so it starts again with each episode.
+    """
+
+    def __init__(self, blueprint: Blueprint, noise: str, noise_scale: float, ou_theta: float, ou_dt: float) -> None:
+        super().__init__(blueprint)
+        size = self.spec.actions.size
+        self.actor = self.make_network(size, gain=0.1)
+        self.critic = self.make_network(1, extra=size)
+        self._actor = self.make_forward(self.actor)
+        self._is_ou, self._scale, self._theta, self._dt = noise == "ou", noise_scale, ou_theta, ou_dt
+        self.warming_up = False  # explore uniformly
+
+    def initial_memory(self, copies: int) -> Array | None:
+        return np.zeros((copies, self.spec.actions.size), np.float32) if self._is_ou else None
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        if explore and self.warming_up:
+            return self.spec.actions.random(rng, len(obs), None), memory, None
+        action = np.tanh(self._actor(self.normalize(obs)))
+        if not explore:
+            return action, memory, None
+        normal = rng.standard_normal(action.shape, np.float32)
+        if memory is None:
+            action += self._scale * normal
+        else:
+            memory = ornstein_uhlenbeck(memory, normal, self._theta, self._scale, self._dt)
+            action += memory
+        return np.minimum(np.maximum(action, -1), 1), memory, None
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return self.critic(obs, self.actor(obs).tanh()).squeeze(1)

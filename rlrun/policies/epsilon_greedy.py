@@ -1,0 +1,33 @@
+"""Acting on action values."""
+
+from __future__ import annotations
+
+import numpy as np
+from torch import Tensor
+
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.ops.losses import only_legal
+from rlrun.policies.policy import Blueprint, Policy
+
+
+class EpsilonGreedyPolicy(Policy):
+    """argmaxₐ Q(s, a), or with probability ε a uniform action."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        self._actions = self.spec.discrete
+        self.q = self.make_network(self._actions.size)
+        self._q = self.make_forward(self.q)
+        self.epsilon = 1.0
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        action = self._actions.best(self._q(self.normalize(obs)), mask)
+        if explore and min((draws := rng.random(len(obs))).tolist()) < self.epsilon:
+            np.copyto(action, self._actions.random(rng, len(obs), mask), where=draws < self.epsilon)
+        return action, None, None
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return only_legal(self.q(obs), mask).amax(1)

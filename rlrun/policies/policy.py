@@ -1,0 +1,80 @@
+"""What every policy has: the environment's spec, its networks, and its normalisers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from torch import Tensor
+
+from rlrun.capture.runtime import Runtime
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.core.spec import EnvSpec
+from rlrun.core.stateful import Stateful
+from rlrun.networks.forward import Forward
+from rlrun.networks.network import Network
+from rlrun.policies.normalizers import ObservationNormalizer, RewardNormalizer
+from rlrun.settings.component import Component
+
+Values = TypeVar("Values", Array, Tensor)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that is needed to build a policy again, with no environment and no agent."""
+
+    spec: EnvSpec
+    network: Component
+    normalize_obs: bool
+    normalize_reward: bool
+    options: dict[str, Any]  # the arguments of the policy's class, as plain data
+    runtime: Runtime
+
+
+class Policy(Stateful):
+    """A way of acting. `act` takes observations that are encoded but not normalised."""
+
+    transient = ("spec",)
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint, self.spec = blueprint, blueprint.spec
+        observations, runtime = self.spec.observations, blueprint.runtime
+        normalize_obs = blueprint.normalize_obs and not observations.is_image
+        self.obs_normalizer = ObservationNormalizer(observations.measured, runtime) if normalize_obs else None
+        self.reward_normalizer = RewardNormalizer(runtime) if blueprint.normalize_reward else None
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        """Choose an action for each row of `obs`. Without `explore` it is the best one, and `rng` is not used."""
+        raise NotImplementedError
+
+    def initial_memory(self, copies: int) -> Array | None:
+        """The memory at an episode's start, as [copies, ...], or None for a policy that has none."""
+        return None
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        """V(s), or Q at the greedy action, for normalised observations and in normalised rewards."""
+        raise NotImplementedError(f"{type(self).__name__} learns no values")
+
+    def make_network(self, outputs: int, extra: int = 0, gain: float = 1.0) -> Network:
+        """A new network of the kind that the `network` group chose."""
+        network = Network(self.blueprint.network.build, self.spec.observations, outputs, extra, gain)
+        return network.to(self.blueprint.runtime.device)
+
+    def make_forward(self, network: Network) -> Forward:
+        """A quick way to run a network on NumPy arrays, for `act`."""
+        return Forward(network, self.blueprint.runtime)
+
+    def normalize(self, obs: Values) -> Values:
+        if self.obs_normalizer is None:
+            return obs
+        return self.obs_normalizer.of_tensor(obs) if isinstance(obs, Tensor) else self.obs_normalizer.of_array(obs)
+
+    def normalize_reward(self, reward: Values) -> Values:
+        if self.reward_normalizer is None:
+            return reward
+        scale = self.reward_normalizer.scale
+        return reward * (scale.tensor if isinstance(reward, Tensor) else scale.array)

@@ -1,0 +1,67 @@
+"""A chosen option of a config group: the class to build, and its checked settings."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+from rlrun.core.errors import InputError
+from rlrun.core.imports import locate
+from rlrun.settings.parse import parse, refuse_unknown
+
+
+@dataclass(frozen=True)
+class Component:
+    """`_target_` is built as `target(..., settings)` if `_settings_` names a dataclass, else `target(..., **keys)`."""
+
+    group: str
+    name: str
+    target: str | None
+    settings_class: str | None
+    settings: Any
+
+    @classmethod
+    def parse(cls, group: str, data: Any) -> Component:
+        if not isinstance(data, dict):
+            raise InputError(
+                f"{group} is a config group, but a config file sets it to {data!r}.\n"
+                f"Choose an option in that file's defaults list instead: `- override /{group}: {data}`."
+            )
+        keys = dict(data)
+        name, target, settings_class = (keys.pop(key, None) for key in ("name", "_target_", "_settings_"))
+        if target is None and group != "buffer":
+            raise InputError(f"{group}={name} has no _target_.\nName its class there, or extend a built-in option.")
+        if settings_class is not None:
+            settings = parse(locate(settings_class, f"{group}._settings_"), keys, f"{group}.")
+            return cls(group, str(name), target, settings_class, settings)
+        if target is None and keys:
+            raise InputError(f"{group}.{next(iter(keys))} is set, but this run has {group}=none. Leave it out.")
+        return cls(group, str(name), target, None, keys)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return getattr(self.settings, key, default) if self.settings_class else self.settings.get(key, default)
+
+    def build(self, *args: Any) -> Any:
+        assert self.target is not None
+        factory = locate(self.target, f"{self.group}._target_")
+        if self.settings_class is not None:
+            return factory(*args, self.settings)
+        parameters = list(inspect.signature(factory).parameters.values())[len(args) :]
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            refuse_unknown(self.settings, [parameter.name for parameter in parameters], f"{self.group}.")
+        return factory(*args, **self.settings)
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data from which `parse` gives the same component."""
+        head = {"name": self.name, "_target_": self.target, "_settings_": self.settings_class}
+        keys = dataclasses.asdict(self.settings) if self.settings_class else self.settings
+        return {key: value for key, value in head.items() if value is not None} | plain(keys)
+
+
+def plain(value: Any) -> Any:
+    """`value` with lists for tuples, as YAML and JSON would give it back."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

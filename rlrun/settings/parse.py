@@ -1,0 +1,132 @@
+"""Filling a settings dataclass from plain data, with an error for each way in which that can go wrong."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import types
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from rlrun.core.errors import InputError, suggest
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Range:
+    """Bounds on a number, for use in `Annotated`."""
+
+    low: float
+    high: float = math.inf
+    open_low: bool = False
+    open_high: bool = False
+
+    def __contains__(self, value: float) -> bool:
+        above = value > self.low if self.open_low else value >= self.low
+        return above and (value < self.high if self.open_high else value <= self.high)
+
+    def __str__(self) -> str:
+        low = f"above {self.low:g}" if self.open_low else f"of at least {self.low:g}"
+        return low if self.high == math.inf else f"{low} and {'below' if self.open_high else 'at most'} {self.high:g}"
+
+
+Count = Annotated[int, Range(0)]
+PositiveCount = Annotated[int, Range(1)]
+NonNegative = Annotated[float, Range(0)]
+Positive = Annotated[float, Range(0, open_low=True)]
+Fraction = Annotated[float, Range(0, 1)]
+Decay = Annotated[float, Range(0, 1, open_high=True)]
+Rate = Annotated[float, Range(0, 1, open_low=True)]
+Auto = Literal["auto"]
+
+
+class _Misfit(Exception):
+    """A value is not of the type asked for."""
+
+
+def parse(cls: type[T], data: Any, prefix: str = "") -> T:
+    """Build the dataclass `cls` from a mapping. `prefix`, such as "algo.", is for messages."""
+    if not isinstance(data, dict):
+        raise InputError(f"{prefix[:-1]} is a group of keys, but was set to {data!r}.\nSet one key: {prefix}KEY=VALUE.")
+    hints = get_type_hints(cls, include_extras=True)
+    fields = {field.name: field for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
+    refuse_unknown(data, list(fields), prefix)
+    values = {}
+    for name, field in fields.items():
+        if name in data:
+            values[name] = parse_value(hints[name], data[name], prefix + name)
+        elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+            raise InputError(f"{prefix}{name} is missing. Set it to {_describe(hints[name])}.")
+    return cls(**values)
+
+
+def refuse_unknown(data: dict[str, Any], known: list[str], prefix: str) -> None:
+    for key in data:
+        if key not in known:
+            near = suggest(str(key), known).replace("mean ", f"mean {prefix}")
+            keys = ", ".join(sorted(known)) or "none"
+            raise InputError(f"unknown key {prefix}{key}.{near}\nThe keys{prefix and ' of '}{prefix[:-1]} are: {keys}.")
+
+
+def parse_value(hint: Any, value: Any, key: str) -> Any:
+    if dataclasses.is_dataclass(hint):
+        return parse(hint, value, f"{key}.")  # type: ignore[arg-type]
+    try:
+        return _convert(hint, value)
+    except _Misfit:
+        raise InputError(f"{key} must be {_describe(hint)}, but is {_show(value)}.") from None
+
+
+def _convert(hint: Any, value: Any) -> Any:
+    origin, args = get_origin(hint), get_args(hint)
+    if origin in (Union, types.UnionType):
+        for option in args:
+            try:
+                return _convert(option, value)
+            except _Misfit:
+                continue
+    elif origin is Annotated:
+        if (number := _convert(args[0], value)) in args[1]:
+            return number
+    elif origin is Literal:
+        if any(value == option and type(value) is type(option) for option in args):
+            return value
+    elif origin in (tuple, list):
+        if isinstance(value, list | tuple):
+            return origin(_convert(args[0], item) for item in value)
+    elif hint in (int, float):
+        return _number(hint, value)
+    elif hint is Any or isinstance(value, origin or hint):
+        return value
+    raise _Misfit
+
+
+def _number(kind: type, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        raise _Misfit
+    try:
+        number = float(value)  # from a string too: some YAML readers leave 1e5 and 100_000 as text
+    except (ValueError, OverflowError):
+        raise _Misfit from None
+    if not math.isfinite(number) or (kind is int and not number.is_integer()):
+        raise _Misfit
+    return kind(value if isinstance(value, int) else number)
+
+
+def _describe(hint: Any) -> str:
+    origin, args = get_origin(hint), get_args(hint)
+    if origin in (Union, types.UnionType):
+        return " or ".join(map(_describe, args))
+    if origin is Annotated:
+        return f"{_describe(args[0])} {args[1]}"
+    if origin is Literal:
+        return " or ".join(map(_show, args))
+    if origin in (tuple, list):
+        return f"a list, as in [a,b], where each entry is {_describe(args[0])}"
+    names = {int: "a whole number", float: "a number", bool: "true or false", str: "text", type(None): "null"}
+    return names.get(origin or hint, "a mapping of keys to values")
+
+
+def _show(value: Any) -> str:
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value) or '""'

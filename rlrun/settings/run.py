@@ -1,0 +1,117 @@
+"""The whole config of one run, checked."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rlrun.core.errors import InputError
+from rlrun.settings.component import Component, plain
+from rlrun.settings.parse import Auto, Count, PositiveCount, parse
+
+GROUPS = ("algo", "network", "optimizer", "buffer")
+
+
+@dataclass(frozen=True)
+class EnvSettings:
+    name: str
+    id: str | None
+    kwargs: dict[str, Any]
+    num_envs: PositiveCount
+    max_episode_steps: PositiveCount | None
+    wrappers: tuple[str | dict[str, Any], ...]
+    normalize_obs: bool
+    normalize_reward: bool
+
+
+@dataclass(frozen=True)
+class EvalSettings:
+    every: Count
+    episodes: Count
+    max_steps: PositiveCount
+    env_kwargs: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CheckpointSettings:
+    every: Auto | Count
+    keep: PositiveCount
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    every: Auto | PositiveCount
+    console: bool
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    seed: Count
+    steps: PositiveCount
+    stop_at_return: float | None
+    resume: Literal["never", "auto"]
+    init_from: str | None
+    device: str
+    threads: Auto | PositiveCount
+    compile: Auto | bool
+    precision: Literal["auto", "fp32", "bf16"]
+    preset: str
+    eval: EvalSettings
+    checkpoint: CheckpointSettings
+    log: LogSettings
+    env: EnvSettings
+    algo: Any
+    network: Any
+    optimizer: Any
+    buffer: Any
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise InputError(f"device must be auto, cpu, cuda or cuda:N, but is {self.device}.")
+
+
+@dataclass(frozen=True)
+class Config(RunSettings):
+    """Everything that decides a run. After it is built, nothing reads Hydra's config again."""
+
+    algo: Component
+    network: Component
+    optimizer: Component
+    buffer: Component
+
+    @classmethod
+    def parse(cls, data: dict[str, Any]) -> Config:
+        settings = parse(RunSettings, data)
+        config = cls(**vars(settings) | {group: Component.parse(group, data[group]) for group in GROUPS})
+        config._check_buffer()
+        return config
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data from which `parse` gives the same config."""
+        data = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Component):
+                data[name] = value.describe()
+            else:
+                data[name] = plain(dataclasses.asdict(value)) if dataclasses.is_dataclass(value) else value  # type: ignore[arg-type]
+        return data
+
+    def _check_buffer(self) -> None:
+        replays = self.algo.get("replays")
+        if replays and self.buffer.target is None:
+            raise InputError(f"algo={self.algo.name} learns from replay, but buffer=none. Use buffer=uniform.")
+        if replays is False and self.buffer.target is not None:
+            raise InputError(f"algo={self.algo.name} has no replay, so it cannot use buffer={self.buffer.name}.")
+        least = self.env.num_envs * self.algo.get("n_step", 1)
+        if replays and self.buffer.get("capacity", least) < least:
+            raise InputError(f"buffer.capacity must be at least env.num_envs × algo.n_step, which is {least}.")
+
+
+def flatten(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A nested config as dotted keys."""
+    flat = {}
+    for key, value in data.items():
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
+    return flat
