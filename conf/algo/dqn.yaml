@@ -19,5 +19,5 @@ algo:
   tau: 1.0 # how far it moves each time; 1 is a copy
   epsilon_start: 1.0
   epsilon_end: 0.05
-  epsilon_fraction: 0.2 # the share of the run over which ε falls
+  epsilon_steps: 20_000 # over which ε falls from start to end
   max_grad_norm: 10.0

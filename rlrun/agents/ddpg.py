@@ -47,7 +47,9 @@ class DDPG(Agent):
         self.critic_optimizer.schedule(step - rollout.size)
         self.updates += due
         batches = self.replay.sample(due)
-        return self._update.each(batches, self.noise.normal(*batches.action.shape) if self.settings.target_noise else None)
+        return self._update.each(
+            batches, self.noise.normal(*batches.action.shape) if self.settings.target_noise else None
+        )
 
     def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
         policy, settings = self.policy, self.settings

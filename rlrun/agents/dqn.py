@@ -18,7 +18,7 @@ class DQN(Agent):
     policy: EpsilonGreedyPolicy
 
     def __init__(self, parts: Parts, settings: algos.DQN) -> None:
-        self.parts, self.settings = parts, settings
+        self.settings = settings
         self.policy = parts.policy(EpsilonGreedyPolicy)
         self.policy.epsilon = self.epsilon(0)
         self.statistics = parts.statistics(self.policy, settings.gamma)
@@ -33,7 +33,7 @@ class DQN(Agent):
         settings = self.settings
         if step < settings.learning_starts:
             return 1.0
-        return linear(settings.epsilon_start, settings.epsilon_end, step, settings.epsilon_fraction * self.parts.steps)
+        return linear(settings.epsilon_start, settings.epsilon_end, step, settings.epsilon_steps)
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.statistics.update(rollout)

@@ -1,1 +1,1 @@
-"""From Hydra's overrides to a checked config."""
+"""From a command line and YAML files to a checked `Config`. With the command line, the only place that knows Hydra."""

@@ -15,6 +15,7 @@ from typing import Any
 from rlrun.core.errors import InputError, suggest
 
 _other_folders: list[Path] = []
+_files: dict[str, str] = {}  # how each module that was imported as a file was named
 
 
 @contextmanager
@@ -39,6 +40,12 @@ def locate(name: str, key: str) -> Any:
     return getattr(module, attribute)
 
 
+def name_of(cls: type) -> str:
+    """A name that `locate` turns back into the class."""
+    file = _files.get(cls.__module__)
+    return f"{file}:{cls.__name__}" if file else f"{cls.__module__}.{cls.__name__}"
+
+
 def import_place(place: str, context: str) -> ModuleType:
     """Import a module or a file, with the working directory importable. Errors inside it keep their traceback."""
     if place.startswith("rlrun.") and place in sys.modules:
@@ -48,7 +55,9 @@ def import_place(place: str, context: str) -> ModuleType:
         _add_to_path(folder)
     if place.endswith(".py"):
         paths = [folder / Path(place).expanduser() for folder in folders]
-        return _import_file(next((path for path in paths if path.is_file()), paths[0]), context)
+        module = _import_file(next((path for path in paths if path.is_file()), paths[0]), context)
+        _files[module.__name__] = place
+        return module
     if not all(part.isidentifier() for part in place.split(".")):
         raise InputError(f"{context}: {place} is not the name of a module. A file's name must end in .py.")
     try:

@@ -9,3 +9,8 @@ def linear(start: float, end: float, step: float, duration: float) -> float:
 def multiples_between(start: int, end: int, period: int) -> int:
     """How many multiples of `period` lie in (start, end]: how often something periodic fell due."""
     return max(0, end // period - start // period)
+
+
+def next_multiple(step: int, period: int) -> float:
+    """When something periodic next falls due after `step`. A period of 0 means never."""
+    return (step // period + 1) * period if period else float("inf")

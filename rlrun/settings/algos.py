@@ -47,7 +47,7 @@ class DQN(ReplaySettings):
     tau: Rate
     epsilon_start: Fraction
     epsilon_end: Fraction
-    epsilon_fraction: Fraction
+    epsilon_steps: Count
     max_grad_norm: Positive | None
 
 

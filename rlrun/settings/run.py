@@ -70,6 +70,10 @@ class RunSettings:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
             raise InputError(f"device must be auto, cpu, cuda or cuda:N, but is {self.device}.")
+        if self.stop_at_return is not None and not (self.eval.every and self.eval.episodes):
+            raise InputError(
+                "stop_at_return needs evaluations. Set eval.every and eval.episodes above 0, or it to null."
+            )
 
 
 @dataclass(frozen=True)

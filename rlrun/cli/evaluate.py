@@ -1,0 +1,34 @@
+"""`rlrun eval DIR`."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import sys
+from contextlib import redirect_stdout
+
+from rlrun.config.arguments import Parser
+from rlrun.launch.scoring import score
+from rlrun.run.directory import RunDirectory
+from rlrun.settings.parse import Count, PositiveCount, parse_value
+
+
+def main(words: list[str]) -> int:
+    parser = Parser("rlrun eval", description="Play a saved policy on episodes that its run never saw.")
+    parser.add_argument("dir", help="the folder of a run")
+    parser.add_argument("--episodes", metavar="N", help="how many to play (default: the run's eval.episodes)")
+    parser.add_argument("--seed", metavar="S", help="chooses the episodes (default: the run's seed)")
+    parser.add_argument("--best", action="store_true", help="play the best evaluated policy, not the final one")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument("--trust", action="store_true", help="allow importing a network class from outside rlrun")
+    arguments = parser.parse_args(words)
+    episodes = arguments.episodes and parse_value(PositiveCount, arguments.episodes, "--episodes")
+    seed = arguments.seed and parse_value(Count, arguments.seed, "--seed")
+    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # an environment may print
+        scores = score(RunDirectory.existing(arguments.dir), episodes, seed, arguments.best, arguments.trust)
+    if arguments.json:
+        summary = {"episodes": len(scores.returns), "mean": scores.mean, "std": statistics.pstdev(scores.returns)}
+        print(json.dumps(summary | {"returns": scores.returns, "lengths": scores.lengths}))
+    else:
+        print(f"return {scores} (lowest {min(scores.returns):.5g}, highest {max(scores.returns):.5g})")
+    return 0

@@ -1,0 +1,30 @@
+"""`rlrun list`."""
+
+from __future__ import annotations
+
+import json
+
+from rlrun.config import catalog
+from rlrun.config.arguments import Parser
+
+
+def main(words: list[str]) -> int:
+    parser = Parser("rlrun list", description="Show the built-in algorithms, environments and presets.")
+    parser.add_argument("--json", action="store_true", help="print the same as JSON")
+    as_json, listing = parser.parse_args(words).json, catalog.listing()
+    if as_json:
+        print(json.dumps(listing, indent=2))
+        return 0
+    print("Algorithms (algo=), each for any observations")
+    for name, algo in listing["algorithms"].items():
+        print(f"  {name:<10}{algo['about']}")
+        print(f"  {'':<10}actions: {'; '.join(listing['action_spaces'][kind] for kind in algo['actions'])}")
+        if algo["presets"]:
+            print(f"  {'':<10}presets: {', '.join(algo['presets'])}")
+    print("\nEnvironments (env=)")
+    for name, env in listing["environments"].items():
+        print(f"  {name:<26}{env['id'] or 'any other, by env.id: a Gymnasium id, module:Class or file.py:Class'}")
+    print()
+    for title, group in (("Networks", "network"), ("Optimizers", "optimizer"), ("Buffers", "buffer")):
+        print(f"{title} ({group}=): {', '.join(listing[title.lower()])}")
+    return 0

@@ -1,0 +1,54 @@
+"""`rlrun key=value ...`, with or without -m."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from hydra._internal.hydra import Hydra
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+
+from rlrun.config import overrides
+from rlrun.config.arguments import parse_training
+from rlrun.config.composer import Composer
+from rlrun.core.errors import InputError
+from rlrun.run.directory import to_yaml
+
+
+def main(words: list[str]) -> int:
+    arguments = parse_training(words)
+    composer, texts = Composer(arguments.config_dir, arguments.config_name), arguments.overrides
+    is_sweep = arguments.multirun or any(overrides.split(text) == ("hydra.mode", "MULTIRUN") for text in texts)
+    if arguments.cfg or arguments.info:
+        for index, job_texts in enumerate(composer.expand(texts) if is_sweep else [texts]):
+            print("---\n" * bool(index), end="")
+            _show(composer, job_texts, arguments)
+        return 0
+    if not is_sweep and (cfg := composer.compose(texts)).hydra.mode != RunMode.MULTIRUN:
+        job = composer.check(cfg)
+
+        from rlrun.launch import single
+
+        single.start(job.config, job.run_dir, job.import_folders)
+        return 0
+
+    from rlrun.launch import sweep
+
+    return 0 if sweep.start(composer, texts) else 1
+
+
+def _show(composer: Composer, texts: list[str], arguments: argparse.Namespace) -> None:
+    cfg = composer.compose(texts)
+    if arguments.info:
+        Hydra("rlrun", composer.loader).show_info(arguments.info, composer.name, composer.for_hydra(texts))
+        return
+    data: Any = {} if arguments.cfg == "hydra" else composer.check(cfg).config.describe()
+    if arguments.cfg != "job":
+        data["hydra"] = OmegaConf.to_container(cfg.hydra, enum_to_str=True)
+    for key in (arguments.package or "").split("."):
+        if key not in ("", "_global_"):
+            if not isinstance(data, dict) or key not in data:
+                raise InputError(f"--package {arguments.package}: the config has no such section.")
+            data = data[key]
+    print(to_yaml(data), end="")

@@ -1,0 +1,61 @@
+"""The built-in config files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rlrun.core.imports import locate
+from rlrun.settings.algos import ACTION_KINDS
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
+GROUPS = ("algo", "env", "network", "optimizer", "buffer", "preset")
+
+
+def options(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def presets() -> dict[str, list[str]]:
+    """The environments for which each algorithm has a tuned preset."""
+    return {algo: options(f"preset/{algo}") for algo in options("algo")}
+
+
+def action_kinds(algo: str) -> tuple[str, ...]:
+    data = _read("algo", algo)
+    if "_settings_" not in data["algo"]:  # a variant, which extends the first entry of its defaults list
+        return action_kinds(data["defaults"][0])
+    return locate(data["algo"]["_settings_"], "algo._settings_").actions
+
+
+def algorithms_for(kind: str) -> list[str]:
+    return [algo for algo in options("algo") if kind in action_kinds(algo)]
+
+
+def listing() -> dict[str, Any]:
+    """What `rlrun list --json` prints."""
+    algorithms = {
+        algo: {"about": _about("algo", algo), "actions": list(action_kinds(algo)), "presets": envs}
+        for algo, envs in presets().items()
+    }
+    return {
+        "algorithms": algorithms,
+        "environments": {env: {"id": _read("env", env)["id"]} for env in options("env")},
+        "presets": [f"{algo}/{env}" for algo, envs in presets().items() for env in envs],
+        "networks": options("network"),
+        "optimizers": options("optimizer"),
+        "buffers": options("buffer"),
+        "action_spaces": ACTION_KINDS,
+    }
+
+
+def _read(group: str, option: str) -> dict[str, Any]:
+    return yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes())
+
+
+def _about(group: str, option: str) -> str:
+    lines = (CONF / group / f"{option}.yaml").read_text("utf-8").splitlines()
+    return next(line[2:] for line in lines if line.startswith("# ") and "@package" not in line)

@@ -1,0 +1,57 @@
+"""Hydra's config loader, taught about presets."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import IConfigRepository
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.default_element import GroupDefault, ResultDefault
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import DictConfig, OmegaConf
+
+from rlrun.config.catalog import CONF
+
+
+class Loader(ConfigLoaderImpl):
+    """`preset=auto` loads preset/ALGO/ENV.yaml, without its sections for the groups whose option the user chose."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        search_path = create_config_search_path(f"file://{CONF}")
+        for folder in folders:
+            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="schema"))
+        super().__init__(search_path)
+        self.chosen: set[str] = set()  # groups given on the command line
+        self.preset = "none"  # what the last composition used
+        self._overruled: set[str] = set()
+
+    def _compose_config_from_defaults_list(self, defaults: list[ResultDefault], repo: IConfigRepository) -> DictConfig:
+        options, self._overruled = {}, set(self.chosen)
+        for default in defaults:
+            path = default.config_path or ""
+            if default.override_key:
+                options[default.override_key] = path.partition("/")[2]
+            loaded = repo.load_config(path)
+            if loaded is not None and loaded.provider not in ("main", "hydra") and not path.startswith("hydra/"):
+                entries = loaded.defaults_list or []
+                self._overruled |= {
+                    str(entry.group).lstrip("/") for entry in entries if isinstance(entry, GroupDefault)
+                }
+        self.preset = options.get("preset", "none")
+        if self.preset == "auto":
+            tuned = f"{options.get('algo')}/{options.get('env')}"
+            self.preset = tuned if repo.config_exists(f"preset/{tuned}") else "none"
+        return super()._compose_config_from_defaults_list(defaults, repo)
+
+    def _load_single_config(self, default: ResultDefault, repo: IConfigRepository) -> ConfigResult:
+        if default.override_key != "preset":
+            return super()._load_single_config(default, repo)
+        loaded = repo.load_config(f"preset/{self.preset}")
+        assert loaded is not None and isinstance(loaded.config, DictConfig)
+        left_out = self._overruled & {"network", "optimizer", "buffer"}
+        kept = [str(key) for key in loaded.config if key not in left_out]
+        return dataclasses.replace(loaded, config=OmegaConf.masked_copy(loaded.config, kept))

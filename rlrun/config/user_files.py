@@ -1,0 +1,90 @@
+"""A user's own config folder and file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from rlrun.config import catalog
+from rlrun.core.errors import InputError, suggest
+
+BUILT_IN = "config"
+
+
+def find(name: str, folders: list[Path]) -> Path:
+    """The file that `--config-name` names, in one of the config folders or by its path."""
+    for folder in [*folders, Path.cwd()]:
+        for suffix in ("", ".yaml", ".yml"):
+            if (path := folder / Path(name + suffix).expanduser()).is_file():
+                return path
+    near = suggest(name, [path.stem for folder in folders for path in folder.glob("*.yaml")])
+    raise InputError(f"--config-name {name}: there is no such file.{near}\nGive its folder with --config-dir.")
+
+
+def refuse_shadows(folder: Path, primary: Path | None) -> None:
+    """Hydra would pass such a file over without a word."""
+    if not folder.is_dir():
+        raise InputError(f"--config-dir: there is no folder {folder}.")
+    for built_in in sorted(catalog.CONF.rglob("*.yaml")):
+        theirs = folder / built_in.relative_to(catalog.CONF)
+        if not theirs.is_file() or theirs.samefile(built_in):
+            continue
+        if theirs.parent != folder:
+            raise InputError(
+                f"{theirs} has the name of a built-in option, so it would not be used.\n"
+                f"Rename it. To extend the built-in one, start it with `defaults: [{theirs.stem}]`."
+            )
+        if primary is None and theirs.stem == BUILT_IN:
+            raise InputError(f"{theirs} would not be used. Add `--config-name config` to use it, or rename it.")
+
+
+def as_primary(path: Path) -> DictConfig:
+    """The file as a config that lies on top of the built-in one, whether or not it says so.
+
+    It may choose an option as `algo: ddpg`, in its defaults list or outside it, or by `algo.name`, as the config.yaml
+    of a run does.
+    """
+    node = _load(path)
+    entries: Any = OmegaConf.to_container(node.pop("defaults", None) or OmegaConf.create([]))
+    if not isinstance(entries, list):
+        raise InputError(f"{path}: defaults must be a list.")
+    included, chosen = [], {}
+    for entry in entries:
+        key = str(next(iter(entry))) if isinstance(entry, dict) and entry else ""
+        group = key.removeprefix("override ").lstrip("/")
+        if group in catalog.GROUPS or key.startswith("override "):
+            chosen[group] = entry[key]
+        else:
+            included.append(entry)
+    for group in catalog.GROUPS:
+        value = node.get(group)
+        if isinstance(value, str):
+            chosen[group] = node.pop(group)
+        elif isinstance(value, DictConfig) and value.get("name") in catalog.options(group):
+            chosen.setdefault(group, value.name)
+    if not _includes_built_in(included, path.parent, set()):
+        included.insert(0, BUILT_IN)
+    if "_self_" not in included:
+        included.append("_self_")
+    node.defaults = included + [{f"override {group}": option} for group, option in chosen.items()]
+    return node
+
+
+def _load(path: Path) -> DictConfig:
+    try:
+        node = OmegaConf.load(path)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path} cannot be read: {error}.\nSave it as YAML in UTF-8.") from None
+    if not isinstance(node, DictConfig):
+        raise InputError(f"{path} must hold keys and values, such as `seed: 1`.")
+    return node
+
+
+def _includes_built_in(entries: Any, folder: Path, seen: set[str]) -> bool:
+    names = {entry.lstrip("/").removesuffix(".yaml") for entry in entries if isinstance(entry, str)} - seen
+    files = [file for name in names if (file := folder / f"{name}.yaml").is_file()]
+    return BUILT_IN in names or any(
+        _includes_built_in(_load(file).get("defaults") or [], folder, seen | names) for file in files
+    )

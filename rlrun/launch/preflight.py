@@ -1,0 +1,53 @@
+"""The checks that need the environment, made before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from rlrun.config import catalog
+from rlrun.core.errors import InputError
+from rlrun.core.protocols import Hook
+from rlrun.core.spec import EnvSpec
+from rlrun.envs.maker import Env, EnvMaker
+from rlrun.envs.probe import probe
+from rlrun.run.plan import Plan
+from rlrun.settings.algos import ACTION_KINDS
+from rlrun.settings.run import Config
+
+Factory = Callable[..., Env]
+
+
+def make_plan(
+    config: Config, import_folders: Sequence[str], factory: Factory | None = None, hooks: Sequence[Hook] = ()
+) -> Plan:
+    make, make_eval = EnvMaker(config.env, factory), EnvMaker(config.env, factory, config.eval.env_kwargs)
+    spec = probe(make)
+    _check_fit(config, spec)
+    if config.eval.env_kwargs and config.eval.episodes:
+        _check_alike(spec, probe(make_eval))
+    return Plan(config, spec, make, make_eval, import_folders, hooks)
+
+
+def _check_fit(config: Config, spec: EnvSpec) -> None:
+    takes = config.algo.get("actions", tuple(ACTION_KINDS)) if config.algo.settings_class else tuple(ACTION_KINDS)
+    if spec.actions.kind in takes:
+        return
+    why = ""
+    if spec.actions.kind == "unbounded" and "continuous" in takes:
+        why = "\nIt squashes its actions between the bounds, so it needs finite ones."
+    raise InputError(
+        f"algo={config.algo.name} needs {' or '.join(ACTION_KINDS[kind] for kind in takes)} actions, "
+        f"but {config.env.id} has {spec.actions.space}.{why}\n"
+        f"Algorithms for this environment: {', '.join(catalog.algorithms_for(spec.actions.kind))} (see `rlrun list`)."
+    )
+
+
+def _check_alike(training: EnvSpec, evaluation: EnvSpec) -> None:
+    if (
+        training.observations.shape != evaluation.observations.shape
+        or training.actions.space != evaluation.actions.space
+    ):
+        raise InputError(
+            f"eval.env_kwargs changes the spaces: evaluation would have {evaluation.observations.space} and "
+            f"{evaluation.actions.space},\nbut training has {training.observations.space} and {training.actions.space}."
+        )

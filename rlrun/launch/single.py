@@ -1,0 +1,83 @@
+"""Starting or resuming one run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rlrun.core.errors import InputError
+from rlrun.core.imports import importing_from
+from rlrun.core.notices import notice
+from rlrun.core.protocols import Hook
+from rlrun.launch import changes
+from rlrun.launch.preflight import Factory, make_plan
+from rlrun.run import naming
+from rlrun.run.directory import RunDirectory, locking, shown
+from rlrun.run.result import Result
+from rlrun.settings.run import Config
+
+
+def start(
+    config: Config,
+    folder: str | Path,
+    import_folders: Sequence[str],
+    factory: Factory | None = None,
+    hooks: Sequence[Hook] = (),
+) -> Result:
+    """Train in `folder`, or if that is empty text, in a folder under outputs/."""
+    if not folder and config.resume == "auto":
+        folder = naming.lasting_folder(naming.run_name(config), changes.identity(config))
+    directory = RunDirectory(folder) if folder else None
+    with importing_from(import_folders):
+        if directory is not None:
+            if directory.holds_run and config.resume == "auto":
+                return resume(directory, changes.differences(directory.read_config(), config), factory, hooks)
+            directory.refuse_if_used(config)
+        if config.init_from is not None:
+            RunDirectory.existing(config.init_from)
+        plan = make_plan(config, import_folders, factory, hooks)
+
+        from rlrun.run import lifecycle
+
+        with lifecycle.built(plan) as training:
+            directory = directory or RunDirectory(naming.new_folder(naming.run_name(config)))
+            with locking(directory.path):
+                directory.refuse_if_used(config)  # again: another process may have come first
+                return lifecycle.execute(plan, training, directory)
+
+
+def resume(
+    directory: RunDirectory, changed: Mapping[str, Any], factory: Factory | None = None, hooks: Sequence[Hook] = ()
+) -> Result:
+    """Carry a run on from its newest checkpoint, with the dotted keys in `changed` set anew."""
+    before = directory.read_result()
+    with importing_from(before.import_folders):
+        config = changes.applied(directory.read_config(), changed)
+        if is_done(before, config, changed):
+            if config.log.console:
+                print(
+                    f"{shown(directory.path)} is already finished, at step {before.steps:,}. To go on, raise steps=N."
+                )
+            return before
+        with locking(directory.path):
+            if directory.read_result() != before:
+                raise InputError(f"another process has just written to {shown(directory.path)}. Try again.")
+            folders = list(dict.fromkeys([*before.import_folders, str(Path.cwd())]))
+            plan = make_plan(config, folders, factory, hooks)
+
+            from rlrun.run import checkpoints, lifecycle
+
+            earlier = {key: getattr(before, key) for key in changes.MACHINE_KEYS}
+            kept = {key: value for key, value in earlier.items() if key not in changed}
+            with lifecycle.built(plan, checkpoints.load_latest(directory.checkpoints), kept) as training:
+                moved = [f"{key}={new}" for key, new in vars(training.machine).items() if new != earlier[key]]
+                if moved and training.progress.step:
+                    notice(f"with {' '.join(moved)}, the result is no longer bit-exact with an uninterrupted run's.")
+                return lifecycle.execute(plan, training, directory)
+
+
+def is_done(result: Result, config: Config, changed: Mapping[str, Any]) -> bool:
+    """A finished run, one that stopped early included, goes on only when it is given a new end."""
+    has_new_end = "steps" in changed or "stop_at_return" in changed
+    return result.status == "finished" and not (has_new_end and config.steps > result.steps)

@@ -1,0 +1,45 @@
+"""TensorBoard's event files.
+
+torch.utils.tensorboard is not used: it starts a thread, and puts hyperparameters into a second run folder.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+
+class Board:
+    def __init__(self, folder: Path, first_step: int, settings: Mapping[str, Any]) -> None:
+        """Whatever earlier files logged from `first_step` on was lost with them, and is hidden."""
+        self._writer = RecordWriter(_next_file(folder).open("xb"))
+        self._write(file_version="brain.Event:2")
+        self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
+        plain = {key: value if isinstance(value, int | float) else str(value) for key, value in settings.items()}
+        self._write(step=first_step, summary=hparams_pb(plain, trial_id=folder.name))
+
+    def add(self, step: int, scalars: Mapping[str, float]) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        self._write(step=step, summary=Summary(value=values))
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _write(self, **fields: Any) -> None:
+        self._writer.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._writer.flush()
+
+
+def _next_file(folder: Path) -> Path:
+    """TensorBoard reads files in the order of their names, so each must sort after the last, whatever the clock."""
+    matches = (re.match(r"events\.out\.tfevents\.(\d+)", path.name) for path in folder.iterdir())
+    stamp = max([int(time.time()), *(int(match[1]) + 1 for match in matches if match)])
+    return folder / f"events.out.tfevents.{stamp}.rlrun"

@@ -1,0 +1,67 @@
+"""From a plan to an agent and its environments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from rlrun.capture.runtime import Runtime
+from rlrun.core.errors import InputError
+from rlrun.core.notices import notice
+from rlrun.core.protocols import Agent
+from rlrun.core.seeds import Seeds
+from rlrun.core.state import StateMismatch, restore
+from rlrun.core.stateful import Stateful
+from rlrun.envs.vector import VectorEnv
+from rlrun.parts import Parts
+from rlrun.policies.policy import Policy
+from rlrun.run import saved_policy
+from rlrun.run.collector import Collector
+from rlrun.run.directory import RunDirectory
+from rlrun.run.global_rngs import GlobalRngs, seed_all
+from rlrun.run.machine import Machine
+from rlrun.run.plan import Plan
+from rlrun.run.trainer import Progress
+
+
+class Training(Stateful):
+    """All that a checkpoint holds."""
+
+    transient = ("runtime", "machine")
+
+    def __init__(self, plan: Plan, machine: Machine, saved: Any = None) -> None:
+        """Starts at step 0, or from the `saved` state of a checkpoint. Seeds the global generators."""
+        config, seeds = plan.config, Seeds(plan.config.seed)
+        self.machine, self.runtime = machine, Runtime(machine.device)
+
+        def initialize(policy: Policy) -> None:
+            if config.init_from is not None and saved is None:
+                saved_policy.start_from(policy, RunDirectory.existing(config.init_from))
+
+        torch.set_num_threads(1)  # orthogonal initialisation rounds differently with more
+        seed_all(seeds.integer("global"))
+        self.agent: Agent = config.algo.build(Parts(plan.spec, config, self.runtime, initialize))
+        if not isinstance(self.agent, Agent):
+            raise InputError(f"algo._target_={config.algo.target} must be a subclass of rlrun.core.protocols.Agent.")
+        torch.set_num_threads(machine.threads)
+        envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds)
+        self.collector = Collector(envs, self.agent.policy, seeds.rng("exploration"))
+        self.progress = Progress()
+        self.global_rngs = GlobalRngs()  # last: restoring the environments may draw from them
+        if saved is not None:
+            self._restore(saved)
+
+    def _restore(self, saved: Any) -> None:
+        try:
+            restore(self, saved)
+        except StateMismatch as error:
+            raise InputError(
+                f"the checkpoint does not fit this run: {error}\nUndo any change to its config.yaml or to its code."
+            ) from None
+        if lost := self.collector.envs.lost:
+            self.collector.forget(self.agent.policy, lost)
+            notice(
+                f"the episode in progress could not be played again in {len(lost)} of the environment's copies, which "
+                "begin a new one; the result is no longer bit-exact. See docs/run-directory.md for what that needs."
+            )

@@ -1,0 +1,39 @@
+"""The checkpoints/ folder of a run."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from rlrun.core.errors import InputError
+from rlrun.core.notices import notice
+from rlrun.run import tensor_files
+from rlrun.run.files import PARTIAL
+
+
+def save(folder: Path, step: int, state: Any, keep: int) -> None:
+    folder.mkdir(exist_ok=True)
+    tensor_files.save(folder / f"step_{step:010d}.pt", {"step": step, "state": state})
+    # A file from a later step is one that could not be read on resuming. It must not push out those that can.
+    earlier = [path for saved_step, path in _listed(folder) if saved_step <= step]
+    for path in [*earlier[:-keep], *folder.glob(f".*{PARTIAL}")]:
+        path.unlink()
+
+
+def load_latest(folder: Path) -> Any:
+    """The state in the newest checkpoint that is whole, or None if the run has not saved any."""
+    listed = _listed(folder)
+    for _, path in reversed(listed):
+        try:
+            return tensor_files.load(path)["state"]
+        except tensor_files.Damaged as error:
+            notice(f"{error} It is passed over.")
+    if listed:
+        raise InputError(f"no checkpoint in {folder} is whole.\nRestore one, or delete them to start from step 0.")
+    return None
+
+
+def _listed(folder: Path) -> list[tuple[int, Path]]:
+    matches = ((re.fullmatch(r"step_(\d+)\.pt", path.name), path) for path in folder.glob("step_*.pt"))
+    return sorted((int(match[1]), path) for match, path in matches if match)

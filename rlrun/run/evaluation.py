@@ -1,0 +1,85 @@
+"""Playing a policy to see how good it is, with no effect on training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlrun.core.protocols import Actor
+from rlrun.core.seeds import Seeds
+from rlrun.envs.copy import NOT_FINITE, BadOutput, Copy, first_not_finite
+from rlrun.envs.maker import Env
+from rlrun.envs.vector import seeded_spaces
+from rlrun.run.global_rngs import private_rngs, seed_all
+
+
+@dataclass(frozen=True)
+class Scores:
+    """An entry for each episode."""
+
+    returns: list[float]
+    lengths: list[int]
+    infos: list[dict[str, float]]
+    cut_short: int  # how many were stopped at `max_steps`
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.returns))
+
+    def __str__(self) -> str:
+        return f"{self.mean:.5g} ± {np.std(self.returns):.3g} over {len(self.returns)} episodes"
+
+
+class Evaluator:
+    """Plays the same episodes each time, to their ends, in an environment of its own."""
+
+    def __init__(self, make: Callable[[], Env], seed: int, stream: str, episodes: int, max_steps: int) -> None:
+        self._make, self._max_steps = make, max_steps
+        self._seeds = [Seeds(seed).integer(stream, index) | 1 for index in range(episodes)]  # training's are even
+        self._env: Env | None = None
+
+    def __call__(self, policy: Actor, between_steps: Callable[[], None] = lambda: None) -> Scores:
+        returns, lengths, infos, cut_short = [], [], [], 0
+        with private_rngs():
+            seed_all(self._seeds[0])
+            if self._env is None:
+                self._env = self._make()
+            copy = Copy(seeded_spaces(self._env, self._seeds[0]), policy.spec)
+            for index, seed in enumerate(self._seeds):
+                try:
+                    cut_short += not self._play(policy, copy, seed, between_steps)
+                except BadOutput as error:
+                    raise error.at(f"after step {copy.length} of evaluation episode {index + 1}") from None
+                returns.append(copy.total_reward)
+                lengths.append(copy.length)
+                infos.append(copy.numbers_in_info())
+        return Scores(returns, lengths, infos, cut_short)
+
+    def close(self) -> None:
+        if self._env is not None:
+            self._env.close()
+
+    def _play(self, policy: Actor, copy: Copy, seed: int, between_steps: Callable[[], None]) -> bool:
+        """Returns whether the episode ended by itself."""
+        spec, memory, rng = policy.spec, policy.initial_memory(1), np.random.default_rng([seed, 1])
+        obs = np.zeros((1, *spec.observations.shape), spec.observations.dtype)
+        copy.reset(seed)
+        for _ in range(self._max_steps):
+            between_steps()
+            obs[0] = copy.obs
+            if first_not_finite(obs) is not None:
+                raise BadOutput(NOT_FINITE)
+            action, memory, _ = policy.act(obs, None if copy.mask is None else copy.mask[None], memory, rng, False)
+            _, terminated, truncated = copy.step(spec.actions.decode(action)[0])
+            if terminated or truncated:
+                return True
+        return False
+
+
+def cut_short_message(scores: Scores, max_steps: int) -> str:
+    return (
+        f"{scores.cut_short} of {len(scores.returns)} evaluation episodes had not ended at eval.max_steps={max_steps}, "
+        "and were stopped there. Raise it, or set env.max_episode_steps."
+    )

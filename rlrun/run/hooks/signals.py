@@ -1,0 +1,40 @@
+"""SIGINT and SIGTERM, put off until the run's state is whole and can be saved."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rlrun.core.errors import Interrupted
+
+
+class SafeStop(Interrupted):
+    """Raised between steps, where a checkpoint is exact."""
+
+
+class Signals:
+    """The first signal is raised by the next call. A second one is raised at once, for an environment that hangs."""
+
+    def __init__(self) -> None:
+        self._number: int | None = None
+
+    def __call__(self, *_: object) -> None:
+        if self._number is not None:
+            raise SafeStop(self._number)
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        before = {number: signal.signal(number, self._handle) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _handle(self, number: int, frame: object) -> None:
+        if self._number is not None:
+            raise Interrupted(number)
+        self._number = number

@@ -1,0 +1,105 @@
+"""A run from its first step to its last file, however it ends."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any
+
+import torch
+
+from rlrun.core.errors import InputError, RunError, StopTraining
+from rlrun.core.protocols import Hook
+from rlrun.run import machine, messages
+from rlrun.run.build import Training
+from rlrun.run.directory import RunDirectory
+from rlrun.run.evaluation import Evaluator, Scores
+from rlrun.run.global_rngs import private_rngs
+from rlrun.run.hooks.checkpoint import PeriodicSave
+from rlrun.run.hooks.console import progress_display
+from rlrun.run.hooks.evaluate import Evaluation
+from rlrun.run.hooks.guard import LossGuard
+from rlrun.run.hooks.logger import Logger
+from rlrun.run.hooks.signals import SafeStop, Signals
+from rlrun.run.plan import Plan
+from rlrun.run.recorder import Recorder
+from rlrun.run.result import Result
+from rlrun.run.trainer import train
+
+
+@contextmanager
+def built(plan: Plan, saved: Any = None, earlier: Mapping[str, Any] | None = None) -> Iterator[Training]:
+    """Build a run without writing anything, and afterwards leave the process as it was found."""
+    threads = torch.get_num_threads()
+    try:
+        with private_rngs(), torch.enable_grad():
+            training = Training(plan, machine.choose(plan, earlier or {}), saved)
+            with closing(training.collector.envs):
+                yield training
+    finally:
+        torch.set_num_threads(threads)
+
+
+def execute(plan: Plan, training: Training, directory: RunDirectory) -> Result:
+    """Train to the end. An interruption or a failure is recorded, and then raised again."""
+    signals, reason, console = Signals(), "", plan.config.log.console
+    with signals.caught(), closing(Recorder(plan, training, directory)) as recorder:
+        if console:
+            messages.opening(plan.config, recorder.result)
+        try:
+            reason = _train(plan, training, recorder, signals)
+            recorder.write_result("finished")
+        except KeyboardInterrupt as stop:
+            reason = "" if isinstance(stop, SafeStop) else "steps since the last checkpoint are not saved"
+            recorder.write_result("interrupted")
+            raise
+        except BaseException as error:
+            is_plain = isinstance(error, RunError | InputError)
+            with suppress(OSError):  # a full disk must not hide the first error
+                recorder.write_result("failed", str(error) if is_plain else traceback.format_exc())
+            raise
+        finally:
+            if console and recorder.result.status in ("finished", "interrupted"):
+                messages.closing(recorder.result, reason)
+    return recorder.result
+
+
+def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals) -> str:
+    """Returns why it stopped early, if it did."""
+    config, agent, progress = plan.config, training.agent, training.progress
+    evaluator = Evaluator(plan.make_eval_env, config.seed, "evaluation", config.eval.episodes, config.eval.max_steps)
+
+    def report(scores: Scores, is_best: bool) -> None:
+        recorder.log_scores(scores, is_best)
+        if config.log.console:
+            messages.say(f"evaluation at step {progress.step:,}: {scores}")
+
+    log_every = min(max(config.steps // 500, 100), 10_000) if config.log.every == "auto" else config.log.every
+    guard = LossGuard(every=1 if training.machine.device == "cpu" else log_every)
+    logger = Logger(recorder.log, log_every, progress.step)
+    evaluation = Evaluation(config, progress, lambda: evaluator(agent.policy, signals), report)
+    saving = PeriodicSave(recorder.save, config.checkpoint.every, progress.step)
+    hooks: list[Hook] = [guard, recorder.episodes, logger, *plan.hooks, evaluation, saving, signals]
+
+    with closing(evaluator), ExitStack() as stack:
+        if config.log.console:
+            hooks.insert(1, stack.enter_context(closing(progress_display(progress.step, config.steps))))
+        try:
+            try:
+                reason = ""
+                if progress.step == 0:
+                    training.collector.envs.reset()
+                evaluation.if_due()  # one that an interruption cut short
+                train(agent, training.collector, [hook.__call__ for hook in hooks], progress, config.steps)
+            except StopTraining as stop:
+                reason = str(stop) or "stopped by a hook"
+            logger.log(progress.step)
+            recorder.save()  # before evaluating, which may take long or fail
+            evaluation.at_end()
+        except SafeStop:
+            logger.log(progress.step)
+            recorder.save()
+            raise
+        recorder.save()
+    return reason

@@ -1,0 +1,97 @@
+"""Everything that a run writes into its directory."""
+
+from __future__ import annotations
+
+import dataclasses
+from time import monotonic
+
+import torch
+
+from rlrun.core.errors import RunError
+from rlrun.core.state import sha256, snapshot, tensors_in
+from rlrun.run import checkpoints, saved_policy
+from rlrun.run.board import Board
+from rlrun.run.build import Training
+from rlrun.run.directory import RunDirectory
+from rlrun.run.evaluation import Scores
+from rlrun.run.hooks.episodes import EpisodeLog
+from rlrun.run.hooks.guard import ADVICE
+from rlrun.run.hooks.logger import episode_means
+from rlrun.run.plan import Plan
+from rlrun.run.result import Result, Status, git_commit, versions
+from rlrun.settings.run import flatten
+
+
+class Recorder:
+    def __init__(self, plan: Plan, training: Training, directory: RunDirectory) -> None:
+        self._config, self._training, self._directory = plan.config, training, directory
+        self._progress = progress = training.progress
+        self._origin, self._compiled_before = plan.started - progress.wall_s, progress.compile_s
+        self._saved_at: tuple[int, int] | None = None
+        self._last_point = (progress.step, training.agent.updates, self._train_s())
+        self.result = Result(
+            directory.path,
+            versions=versions(),
+            git_commit=git_commit(),
+            import_folders=list(plan.import_folders),
+            **dataclasses.asdict(training.machine),
+        )
+        directory.write_config(plan.config)
+        self.write_result("running")
+        self.episodes = EpisodeLog(directory.episodes_file, progress.episodes_bytes)
+        settings = {key: value for key, value in flatten(plan.config.describe()).items() if "._" not in key}
+        self._board = Board(directory.path, progress.step and progress.step + 1, settings)
+
+    def log(self, step: int, scalars: dict[str, float]) -> None:
+        point = (step, self._training.agent.updates, self._train_s())
+        steps, updates, seconds = (now - before for now, before in zip(point, self._last_point, strict=True))
+        self._last_point = point
+        self._board.add(step, scalars | {"perf/steps_per_s": steps / seconds, "perf/updates_per_s": updates / seconds})
+        self.episodes.flush()
+
+    def log_scores(self, scores: Scores, is_best: bool) -> None:
+        step = self._progress.step
+        self._board.add(step, episode_means("eval", zip(scores.returns, scores.lengths, scores.infos, strict=True)))
+        if is_best:
+            self.check_weights()
+            saved_policy.save(self._directory.policy_file(best=True), self._training.agent.policy, step)
+
+    def check_weights(self) -> None:
+        """The guard sees a loss, which is from before its update. This keeps what follows out of every file."""
+        for name, tensor in tensors_in(snapshot(self._training.agent.policy)):
+            if not torch.isfinite(tensor).all():
+                raise RunError(f"{name} holds NaN or infinity at step {self._progress.step}.\n{ADVICE}")
+
+    def save(self) -> None:
+        """Write a checkpoint and the policy, unless they already show this moment."""
+        progress, moment = self._progress, (self._progress.step, self._progress.evaluated_at)
+        if moment == self._saved_at:
+            return
+        self.check_weights()
+        progress.episodes_bytes = self.episodes.sync()
+        self._read_clocks()
+        state = snapshot(self._training)
+        checkpoints.save(self._directory.checkpoints, progress.step, state, self._config.checkpoint.keep)
+        saved_policy.save(self._directory.policy_file(), self._training.agent.policy, progress.step)
+        self._saved_at = moment
+        self.write_result("running")
+
+    def write_result(self, status: Status, error: str | None = None) -> None:
+        self._read_clocks()
+        progress, agent, result = self._progress, self._training.agent, self.result
+        result.status, result.error, result.steps, result.updates = status, error, progress.step, agent.updates
+        result.wall_s, result.train_s, result.compile_s = progress.wall_s, self._train_s(), progress.compile_s
+        result.eval_return, result.best_return = progress.eval_return, progress.best_return
+        result.weights_sha256 = sha256(snapshot(agent.policy))
+        self._directory.write_result(result)
+
+    def close(self) -> None:
+        self.episodes.close()
+        self._board.close()
+
+    def _read_clocks(self) -> None:
+        self._progress.wall_s = monotonic() - self._origin
+        self._progress.compile_s = self._compiled_before + self._training.runtime.setup_s
+
+    def _train_s(self) -> float:
+        return self._progress.busy_s - self._compiled_before - self._training.runtime.setup_s

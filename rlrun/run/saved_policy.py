@@ -1,0 +1,87 @@
+"""policy.pt and best_policy.pt: a policy with all that is needed to build it again."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from rlrun.capture.runtime import Runtime
+from rlrun.core.errors import InputError
+from rlrun.core.imports import importing_from, locate, name_of
+from rlrun.core.spec import EnvSpec
+from rlrun.core.state import StateMismatch, restore, snapshot, tensors_in
+from rlrun.policies.policy import Blueprint, Policy
+from rlrun.run import tensor_files
+from rlrun.run.directory import RunDirectory, shown
+from rlrun.run.global_rngs import private_rngs
+from rlrun.settings.component import Component
+
+
+def save(path: Path, policy: Policy, step: int) -> None:
+    blueprint = policy.blueprint
+    data = {
+        "step": step,
+        "class": name_of(type(policy)),
+        "options": blueprint.options,
+        "spec": blueprint.spec.describe(),
+        "network": blueprint.network.describe(),
+        "normalize_obs": blueprint.normalize_obs,
+        "normalize_reward": blueprint.normalize_reward,
+        "state": snapshot(policy),
+    }
+    tensor_files.save(path, data)
+
+
+def load(directory: RunDirectory, best: bool, trust: bool) -> Policy:
+    data = _read(directory, best)
+    network = data["network"]
+    if not trust:
+        _refuse_outside(data["class"], "policies")
+        _refuse_outside(network["_target_"], "networks")
+        _refuse_outside(network.get("_settings_", "rlrun.settings.groups.MLP"), "settings")
+    with importing_from(directory.read_result().import_folders if trust else ()), private_rngs():
+        spec, body = EnvSpec.from_description(data["spec"]), Component.parse("network", network)
+        blueprint = Blueprint(spec, body, data["normalize_obs"], data["normalize_reward"], data["options"], Runtime())
+        policy = locate(data["class"], "policy")(blueprint, **data["options"])
+    try:
+        return restore(policy, data["state"])
+    except StateMismatch as error:
+        raise InputError(f"the saved weights no longer fit {network['_target_']}: {error}") from None
+
+
+def start_from(policy: Policy, directory: RunDirectory) -> None:
+    """Copy another run's weights and normalisers into `policy`. How it explores stays its own."""
+    theirs, mine = dict(tensors_in(_read(directory, False)["state"])), dict(tensors_in(snapshot(policy)))
+    for name in sorted(mine.keys() | theirs.keys()):
+        there, here = (
+            f"has shape {list(side[name].shape)}" if name in side else "is absent" for side in (theirs, mine)
+        )
+        if there != here:
+            raise InputError(
+                f"init_from={shown(directory.path)} does not fit this run: {name} {there} there, and {here} here.\n"
+                "Use the same kind of algorithm, network, spaces, env.normalize_obs and env.normalize_reward."
+            )
+    state = snapshot(policy)
+    for name, tensor in tensors_in(state):
+        tensor.copy_(theirs[name])
+    restore(policy, state)
+
+
+def _read(directory: RunDirectory, best: bool) -> dict[str, Any]:
+    path = directory.policy_file(best)
+    if not path.is_file():
+        reason = "it has not been evaluated (see eval.episodes)" if best else "it has not reached a checkpoint"
+        raise InputError(f"the run in {shown(directory.path)} has no {path.name}: {reason}.")
+    return tensor_files.load(path)
+
+
+def _refuse_outside(name: str, package: str) -> None:
+    if re.fullmatch(rf"rlrun\.{package}\.(?!py\.)\w+\.\w+", name):
+        found = locate(name, "policy")
+        if isinstance(found, type) and found.__module__.startswith(f"rlrun.{package}."):
+            return
+    raise InputError(
+        f"this policy needs {name}, which is not part of rlrun, and importing it would run its code.\n"
+        "If you trust it, pass trust=True to load_policy, or --trust to the command."
+    )

@@ -1,0 +1,36 @@
+"""Files of tensors and plain data, which load without running pickled code."""
+
+from __future__ import annotations
+
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rlrun.core.errors import InputError
+from rlrun.run.directory import check_format
+from rlrun.run.files import replacing
+from rlrun.run.result import FORMAT
+
+
+class Damaged(InputError):
+    """A file was cut short or changed."""
+
+
+def save(path: Path, data: dict[str, Any]) -> None:
+    with replacing(path) as file:
+        torch.save({"format": FORMAT, **data}, file)
+
+
+def load(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:  # PyTorch writes checksums, but does not read them
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile
+        data = torch.load(path, "cpu", weights_only=True)
+    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, ValueError, OSError):
+        raise Damaged(f"{path} is damaged, or holds more than tensors and plain data.") from None
+    check_format(data, path)
+    return data
