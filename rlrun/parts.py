@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from rlrun.buffers.replay import Replay
 from rlrun.buffers.uniform import BufferNeeds
-from rlrun.capture.eager import Eager
+from rlrun.capture.eager import Captured
 from rlrun.capture.noise import Noise
 from rlrun.capture.runtime import Runtime
 from rlrun.core.errors import InputError
@@ -89,7 +89,7 @@ class Parts:
     def noise(self, name: str) -> Noise:
         return Noise(self.rng(name), self._runtime)
 
-    def capture(self, function: Callable[..., Any]) -> Eager:
+    def capture(self, function: Callable[..., Any]) -> Captured:
         """`function`, run in the fastest way at hand. docs/extending.md lists what it must keep to."""
         return self._runtime.capture(function)
 

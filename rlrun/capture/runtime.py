@@ -2,23 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
 from typing import Any
 
 import torch
 
-from rlrun.capture.eager import Eager
+from rlrun.capture.compiled import Compiled, Program
+from rlrun.capture.eager import Captured, Eager
+from rlrun.capture.graph import CannotCompile
+from rlrun.core.errors import InputError
 from rlrun.core.mirror import Mirror
+from rlrun.core.notices import notice
 from rlrun.core.rollout import Array
 
 
 class Runtime:
-    def __init__(self, device: str = "cpu") -> None:
-        self.device = torch.device(device)
-        self.setup_s = 0.0
+    """Eager, until `start_compiling` is called."""
 
-    def capture(self, function: Callable[..., Any]) -> Eager:
-        return Eager(function)
+    def __init__(self, device: str = "cpu", precision: str = "fp32") -> None:
+        self.device, self.precision = torch.device(device), precision
+        self.setup_s = 0.0  # tracing, compiling and loading
+        self._backend: Callable[[Callable[..., Any], tuple[Any, ...]], Program] | None = None
+        self._insists = False
+        self._said: set[str] = set()
+
+    @property
+    def compiles(self) -> bool:
+        return self._backend is not None
+
+    def start_compiling(self, threads: int, insist: bool) -> None:
+        """Raises CannotCompile. Later, a function that cannot be compiled is an error if `insist`, and else eager."""
+        from rlrun.capture.cpu.program import CpuBackend
+        from rlrun.capture.cuda import CudaProgram
+
+        def announce() -> None:
+            self._say_once("compiling, which takes a few seconds; later runs with the same shapes reuse the result.")
+
+        with self._setting_up():
+            self._backend = CpuBackend(threads, announce) if self.device.type == "cpu" else CudaProgram
+        self._insists = insist
+
+    def capture(self, function: Callable[..., Any]) -> Captured:
+        return Compiled(function, self.compile) if self.compiles else Eager(function)
+
+    def compile(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Program | None:
+        assert self._backend is not None
+        try:
+            with self._setting_up():
+                return self._backend(function, args)
+        except CannotCompile as error:
+            what = f"{getattr(function, '__qualname__', 'a function')} cannot be compiled: {error}"
+            if self._insists:
+                raise InputError(f"compile=true, but {what}.\nUse compile=auto or compile=false.") from None
+            self._say_once(f"{what}, so it runs eagerly.")
+            return None
+
+    def clock(self) -> float:
+        """Seconds, on a clock that stands still while compiling."""
+        return perf_counter() - self.setup_s
 
     def mirror(self, initial: torch.Tensor) -> Mirror:
         return Mirror(initial, self.device)
@@ -26,3 +69,16 @@ class Runtime:
     def tensor(self, array: Array) -> torch.Tensor:
         """A copy on the device."""
         return torch.tensor(array).to(self.device, non_blocking=True)
+
+    @contextmanager
+    def _setting_up(self) -> Iterator[None]:
+        started = perf_counter()
+        try:
+            yield
+        finally:
+            self.setup_s += perf_counter() - started
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            notice(text)

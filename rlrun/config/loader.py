@@ -33,8 +33,9 @@ class Loader(ConfigLoaderImpl):
         options, self._overruled = {}, set(self.chosen)
         for default in defaults:
             path = default.config_path or ""
-            if default.override_key:
-                options[default.override_key] = path.partition("/")[2]
+            group, _, option = path.partition("/")
+            if not (default.parent or "").startswith(f"{group}/"):  # not an option that another one extends
+                options[group] = option
             loaded = repo.load_config(path)
             if loaded is not None and loaded.provider not in ("main", "hydra") and not path.startswith("hydra/"):
                 entries = loaded.defaults_list or []
@@ -48,9 +49,10 @@ class Loader(ConfigLoaderImpl):
         return super()._compose_config_from_defaults_list(defaults, repo)
 
     def _load_single_config(self, default: ResultDefault, repo: IConfigRepository) -> ConfigResult:
-        if default.override_key != "preset":
+        path = default.config_path or ""
+        if not path.startswith("preset/"):
             return super()._load_single_config(default, repo)
-        loaded = repo.load_config(f"preset/{self.preset}")
+        loaded = repo.load_config(f"preset/{self.preset}" if path == "preset/auto" else path)
         assert loaded is not None and isinstance(loaded.config, DictConfig)
         left_out = self._overruled & {"network", "optimizer", "buffer"}
         kept = [str(key) for key in loaded.config if key not in left_out]

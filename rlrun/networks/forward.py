@@ -30,6 +30,7 @@ class Forward:
         self.network, self.runtime = network, runtime
         # Chosen at first use, by when an optimiser has moved the weights to where they will stay.
         self._by_batch_size: dict[int, Callable[[Array], Array]] = {}
+        self._programs: list[object] = []  # they own the memory that their bound calls use
 
     def __call__(self, obs: Array) -> Array:
         run = self._by_batch_size.get(len(obs))
@@ -39,11 +40,32 @@ class Forward:
 
     def _choose(self, obs: Array) -> Callable[[Array], Array]:
         network = self.network
+        if self.runtime.compiles and (compiled := self._compiled(obs)):
+            return compiled
         is_plain = type(network) is Network and type(network.body) is MLP and not network.is_image
         is_small = len(obs) * max(weight.numel() for weight in network.parameters()) <= _NUMPY_LIMIT
         if is_plain and is_small and self.runtime.device.type == "cpu":
             return self._in_numpy()
         return self._in_torch
+
+    def _compiled(self, example: Array) -> Callable[[Array], Array] | None:
+        given = self.runtime.mirror(torch.tensor(example))
+        with acting(self.network):
+            program = self.runtime.compile(self.network.forward, (given.tensor,))
+        if program is None:
+            return None
+        run, inputs, outputs = program.bind([given.tensor], None), given.array, program.results
+        on_host = outputs.numpy() if outputs.is_cpu else None
+
+        def forward(obs: Array) -> Array:
+            inputs[...] = obs
+            if on_host is None:
+                given.push()
+            run()
+            return outputs.cpu().numpy() if on_host is None else on_host
+
+        self._programs.append(program)
+        return forward
 
     def _in_numpy(self) -> Callable[[Array], Array]:
         body = self.network.body

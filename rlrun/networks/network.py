@@ -28,6 +28,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.is_image = observations.is_image
+        self.in_bf16 = False  # the body's products; weights, the output layer and losses stay in fp32
         shape = observations.shape if self.is_image else (observations.shape[0] + extra,)
         self.body = make_body(shape)
         width = _width(self.body, shape)
@@ -40,13 +41,19 @@ class Network(nn.Module):
 
     def forward(self, obs: Tensor, extra: Tensor | None = None) -> Tensor:
         if self.is_image:
-            features = self.body(obs / 255)
+            features = self._features(obs / 255)
             if extra is not None:
                 features = torch.relu(self.join(torch.cat([features, extra], 1)))
         else:
-            features = self.body(obs if extra is None else torch.cat([obs, extra], 1))
+            features = self._features(obs if extra is None else torch.cat([obs, extra], 1))
         head = self.head
         return functional.linear(features, head.weight, head.bias)
+
+    def _features(self, inputs: Tensor) -> Tensor:
+        if not self.in_bf16:
+            return self.body(inputs)
+        with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):
+            return self.body(inputs).float()
 
 
 def _width(body: nn.Module, shape: tuple[int, ...]) -> int:

@@ -62,6 +62,7 @@ class Policy(Stateful):
     def make_network(self, outputs: int, extra: int = 0, gain: float = 1.0) -> Network:
         """A new network of the kind that the `network` group chose."""
         network = Network(self.blueprint.network.build, self.spec.observations, outputs, extra, gain)
+        network.in_bf16 = self.blueprint.runtime.precision == "bf16"
         return network.to(self.blueprint.runtime.device)
 
     def make_forward(self, network: Network) -> Forward:

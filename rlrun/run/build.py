@@ -30,10 +30,10 @@ class Training(Stateful):
 
     transient = ("runtime", "machine")
 
-    def __init__(self, plan: Plan, machine: Machine, saved: Any = None) -> None:
+    def __init__(self, plan: Plan, machine: Machine, runtime: Runtime, saved: Any = None) -> None:
         """Starts at step 0, or from the `saved` state of a checkpoint. Seeds the global generators."""
         config, seeds = plan.config, Seeds(plan.config.seed)
-        self.machine, self.runtime = machine, Runtime(machine.device)
+        self.machine, self.runtime = machine, runtime
 
         def initialize(policy: Policy) -> None:
             if config.init_from is not None and saved is None:

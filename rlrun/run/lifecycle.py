@@ -34,7 +34,7 @@ def built(plan: Plan, saved: Any = None, earlier: Mapping[str, Any] | None = Non
     threads = torch.get_num_threads()
     try:
         with private_rngs(), torch.enable_grad():
-            training = Training(plan, machine.choose(plan, earlier or {}), saved)
+            training = Training(plan, *machine.choose(plan, earlier or {}), saved)
             with closing(training.collector.envs):
                 yield training
     finally:
@@ -91,7 +91,7 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
                 if progress.step == 0:
                     training.collector.envs.reset()
                 evaluation.if_due()  # one that an interruption cut short
-                train(agent, training.collector, [hook.__call__ for hook in hooks], progress, config.steps)
+                train(agent, training.collector, hooks, progress, config.steps, training.runtime.clock)
             except StopTraining as stop:
                 reason = str(stop) or "stopped by a hook"
             logger.log(progress.step)

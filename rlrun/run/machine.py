@@ -1,6 +1,7 @@
 """What `auto` means for device, threads, compile and precision.
 
-Each follows from the config and the machine alone, so the same command gives the same weights.
+Each follows from the config and the machine alone, never from what is cached, so the same command gives the same
+weights.
 """
 
 from __future__ import annotations
@@ -12,15 +13,19 @@ from typing import Any
 
 import torch
 
+from rlrun.capture.graph import CannotCompile
+from rlrun.capture.runtime import Runtime
 from rlrun.core.errors import InputError
 from rlrun.core.notices import notice
 from rlrun.networks.network import Network
 from rlrun.run.global_rngs import private_rngs
 from rlrun.run.plan import Plan
+from rlrun.run.repay import repays_compiling
 
 # Multiplications in one forward pass over a batch. Below these, handing work over costs more than it saves.
 WORK_PER_THREAD = 4e6
 WORK_FOR_GPU = 1e7
+MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -31,36 +36,45 @@ class Machine:
     precision: str
 
 
-def choose(plan: Plan, earlier: Mapping[str, Any]) -> Machine:
+def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     """`earlier` holds what `auto` chose when a resumed run began."""
-    config, work = plan.config, _work(plan)
+    config = plan.config
+    with private_rngs():
+        network = Network(config.network.build, plan.spec.observations, 1)
+    work = sum(parameter.numel() for parameter in network.parameters()) * config.algo.get("batch_size", 1)
     device = _device(config.device, earlier.get("device"), work)
-    threads = config.threads
-    if threads == "auto":
-        threads = earlier.get("threads") or (
-            max(1, min(cores(), 8, int(work / WORK_PER_THREAD))) if device == "cpu" else 1
-        )
-    return Machine(device, threads, False, "fp32")
+    if device != "cpu":
+        torch.cuda.set_device(torch.device(device).index or 0)
+        torch.cuda.init()
+    useful = max(1, min(cores(), MOST_THREADS, int(work / WORK_PER_THREAD))) if device == "cpu" else 1
+    threads = earlier.get("threads", useful) if config.threads == "auto" else config.threads
+    runtime = Runtime(device, _precision(config.precision, device))
+    if earlier.get("compile", repays_compiling([config])) if config.compile == "auto" else config.compile:
+        try:
+            _try_tracing(network, plan)
+            runtime.start_compiling(threads, insist=config.compile is True)
+        except CannotCompile as error:
+            if config.compile is True:
+                raise InputError(f"compile=true, but {error}.\nUse compile=auto or compile=false.") from None
+            notice(f"running eagerly, which is slower: {error}.")
+    return Machine(device, threads, runtime.compiles, runtime.precision), runtime
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _work(plan: Plan) -> float:
-    with private_rngs():
-        network = Network(plan.config.network.build, plan.spec.observations, 1)
-    return sum(parameter.numel() for parameter in network.parameters()) * plan.config.algo.get("batch_size", 1)
+def has_bf16(device: str) -> bool:
+    """In hardware. PyTorch emulates it anywhere, some 60 times more slowly."""
+    if device != "cpu":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
 def _device(asked: str, earlier: str | None, work: float) -> str:
     if asked == "auto":
-        if earlier is None:
-            return "cuda" if work >= WORK_FOR_GPU and _exists("cuda") else "cpu"
-        if _exists(earlier):
-            return earlier
-        notice(f"the run began on {earlier}, which this machine lacks. It goes on on the CPU, no longer bit-exact.")
-        return "cpu"
+        wanted = earlier or ("cuda" if work >= WORK_FOR_GPU else "cpu")
+        return wanted if _exists(wanted) else "cpu"
     if not _exists(asked):
         count = torch.cuda.device_count()
         found = f"only {count} GPU{'s' * (count > 1)}" if count else "no GPU"
@@ -69,6 +83,29 @@ def _device(asked: str, earlier: str | None, work: float) -> str:
 
 
 def _exists(device: str) -> bool:
-    return device == "cpu" or (
-        torch.cuda.is_available() and (torch.device(device).index or 0) < torch.cuda.device_count()
-    )
+    if device == "cpu":
+        return True
+    return torch.cuda.is_available() and (torch.device(device).index or 0) < torch.cuda.device_count()
+
+
+def _precision(asked: str, device: str) -> str:
+    if asked == "bf16" and not has_bf16(device):
+        needs = "AVX-512 BF16 or AMX" if device == "cpu" else "compute capability 8"
+        raise InputError(f"precision=bf16 needs {needs}, which this {device} lacks. Use precision=fp32 or auto.")
+    return "fp32" if asked == "auto" else asked  # no preset's score has been shown to hold in bf16
+
+
+def _try_tracing(network: Network, plan: Plan) -> None:
+    """Find out now, on a network made for the purpose, what would otherwise show at the first update."""
+    if str(plan.config.network.target).startswith("rlrun."):
+        return
+
+    from rlrun.capture.trace import trace
+
+    observations = plan.spec.observations
+    obs = torch.zeros(2, *observations.shape, dtype=getattr(torch, observations.dtype.name))
+    try:
+        with private_rngs():
+            trace(network, (obs,), {})
+    except CannotCompile as error:
+        raise CannotCompile(f"network={plan.config.network.name} cannot be traced: {error}") from None

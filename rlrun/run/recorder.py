@@ -28,7 +28,7 @@ class Recorder:
         self._progress = progress = training.progress
         self._origin, self._compiled_before = plan.started - progress.wall_s, progress.compile_s
         self._saved_at: tuple[int, int] | None = None
-        self._last_point = (progress.step, training.agent.updates, self._train_s())
+        self._last_point = (progress.step, training.agent.updates, self._progress.train_s)
         self.result = Result(
             directory.path,
             versions=versions(),
@@ -43,7 +43,7 @@ class Recorder:
         self._board = Board(directory.path, progress.step and progress.step + 1, settings)
 
     def log(self, step: int, scalars: dict[str, float]) -> None:
-        point = (step, self._training.agent.updates, self._train_s())
+        point = (step, self._training.agent.updates, self._progress.train_s)
         steps, updates, seconds = (now - before for now, before in zip(point, self._last_point, strict=True))
         self._last_point = point
         self._board.add(step, scalars | {"perf/steps_per_s": steps / seconds, "perf/updates_per_s": updates / seconds})
@@ -80,7 +80,7 @@ class Recorder:
         self._read_clocks()
         progress, agent, result = self._progress, self._training.agent, self.result
         result.status, result.error, result.steps, result.updates = status, error, progress.step, agent.updates
-        result.wall_s, result.train_s, result.compile_s = progress.wall_s, self._train_s(), progress.compile_s
+        result.wall_s, result.train_s, result.compile_s = progress.wall_s, self._progress.train_s, progress.compile_s
         result.eval_return, result.best_return = progress.eval_return, progress.best_return
         result.weights_sha256 = sha256(snapshot(agent.policy))
         self._directory.write_result(result)
@@ -92,6 +92,3 @@ class Recorder:
     def _read_clocks(self) -> None:
         self._progress.wall_s = monotonic() - self._origin
         self._progress.compile_s = self._compiled_before + self._training.runtime.setup_s
-
-    def _train_s(self) -> float:
-        return self._progress.busy_s - self._compiled_before - self._training.runtime.setup_s

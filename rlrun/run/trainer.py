@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from time import perf_counter
+from collections.abc import Callable, Sequence
 
 from rlrun.core.protocols import Agent, Hook
 from rlrun.core.stateful import Stateful
@@ -15,7 +14,7 @@ class Progress(Stateful):
 
     def __init__(self) -> None:
         self.step = 0
-        self.busy_s = 0.0  # collecting and learning, with any compiling that they set off
+        self.train_s = 0.0  # collecting and learning alone
         self.compile_s = 0.0
         self.wall_s = 0.0
         self.evaluated_at = 0
@@ -24,14 +23,21 @@ class Progress(Stateful):
         self.episodes_bytes = 0  # the length of episodes.csv
 
 
-def train(agent: Agent, collector: Collector, hooks: Sequence[Hook], progress: Progress, steps: int) -> None:
+def train(
+    agent: Agent,
+    collector: Collector,
+    hooks: Sequence[Hook],
+    progress: Progress,
+    steps: int,
+    clock: Callable[[], float],
+) -> None:
     step = progress.step
     while step < steps:
-        started = perf_counter()
+        started = clock()
         rollout = collector.collect(agent.policy, agent.horizon)
         step += rollout.size
         metrics = agent.learn(rollout, step)
         progress.step = step
-        progress.busy_s += perf_counter() - started
+        progress.train_s += clock() - started
         for hook in hooks:
             hook(step, rollout, metrics)

@@ -22,6 +22,10 @@ class AlgoSettings:
     actions: ClassVar[tuple[str, ...]] = tuple(ACTION_KINDS)
     replays: ClassVar[bool] = False
 
+    def planned_updates(self, steps: int, copies: int) -> float:
+        """About how many gradient steps a run will take, from which `compile=auto` decides."""
+        return 0
+
 
 @dataclass(frozen=True)
 class ReplaySettings(AlgoSettings):
@@ -35,6 +39,9 @@ class ReplaySettings(AlgoSettings):
     learning_starts: Count
     train_every: PositiveCount
     gradient_steps: PositiveCount
+
+    def planned_updates(self, steps: int, copies: int) -> float:
+        return max(0, steps - self.learning_starts) / self.train_every * self.gradient_steps
 
 
 @dataclass(frozen=True)
@@ -81,3 +88,6 @@ class PPO(AlgoSettings):
     normalize_advantage: bool
     initial_std: Positive
     max_grad_norm: Positive | None
+
+    def planned_updates(self, steps: int, copies: int) -> float:
+        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)

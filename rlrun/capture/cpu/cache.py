@@ -1,0 +1,68 @@
+"""Compiled libraries on disk.
+
+A file is named KEY-DIGEST.so, where KEY covers all that decides the code and DIGEST its bytes, and appears by a
+rename. So racing processes at worst compile the same thing twice, and a damaged file is seen and built again.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import hashlib
+import os
+import platform
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from rlrun.capture.cpu.toolchain import Toolchain
+from rlrun.capture.graph import CannotCompile
+
+
+def folder() -> Path:
+    if chosen := os.environ.get("RLRUN_CACHE_DIR"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "rlrun"  # noqa: PTH111
+
+
+def load(source: str, toolchain: Toolchain, before_building: Callable[[], None]) -> ctypes.CDLL:
+    key = _digest(
+        "\0".join([source, *toolchain.command, toolchain.version, torch.__version__, cpu_features()]).encode()
+    )
+    for path in folder().glob(f"{key}-*.so"):
+        with suppress(OSError):
+            if path.stem == f"{key}-{_digest(path.read_bytes())}":
+                return ctypes.CDLL(str(path))
+            path.unlink()
+    before_building()
+    try:
+        folder().mkdir(parents=True, exist_ok=True)
+        return _build(source, toolchain, key, folder())
+    except OSError:  # a home that is read-only, or that may not hold programs, costs only the time to compile again
+        try:
+            with tempfile.TemporaryDirectory() as elsewhere:
+                return _build(source, toolchain, key, Path(elsewhere))
+        except OSError as error:
+            raise CannotCompile(f"compiled code cannot be stored or loaded ({error}; set RLRUN_CACHE_DIR)") from None
+
+
+@functools.cache
+def cpu_features() -> str:
+    with suppress(OSError):
+        first_core = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+        return "\n".join(line for line in first_core if line.startswith(("model", "flags", "Features", "CPU part")))
+    return f"{platform.node()} {platform.machine()}"  # with no list of features, share nothing between machines
+
+
+def _build(source: str, toolchain: Toolchain, key: str, into: Path) -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory(dir=into, prefix=".building-") as scratch:
+        built = Path(scratch) / "library.so"
+        toolchain.build(source, built)
+        return ctypes.CDLL(str(built.replace(into / f"{key}-{_digest(built.read_bytes())}.so")))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]

@@ -1,0 +1,115 @@
+"""A traced graph as something to call."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.capture.cpu import cache
+from rlrun.capture.cpu.emit import Emitter
+from rlrun.capture.cpu.lower import lower
+from rlrun.capture.cpu.optimize import optimize, place
+from rlrun.capture.cpu.rewrites import REWRITES
+from rlrun.capture.cpu.steps import Foreign
+from rlrun.capture.cpu.toolchain import Toolchain
+from rlrun.capture.graph import Graph, View
+from rlrun.capture.trace import trace
+from rlrun.capture.trees import leaves, map_leaves
+
+_HEADER_WORDS = 5  # of a Frame, before its buffers
+
+
+class CpuBackend:
+    def __init__(self, threads: int, before_building: Callable[[], None] = lambda: None) -> None:
+        """Raises CannotCompile unless this machine has a compiler that works."""
+        self.threads, self._before_building, self._toolchain = threads, before_building, Toolchain.find()
+        self.multiply = ctypes.cast(self.load(_read("multiply.cpp")).multiply, ctypes.c_void_p).value
+
+    def __call__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> CpuProgram:
+        return CpuProgram(trace(function, args, REWRITES), self)
+
+    def load(self, source: str) -> ctypes.CDLL:
+        return cache.load(_read("prelude.h") + source, self._toolchain, self._before_building)
+
+
+class CpuProgram:
+    def __init__(self, graph: Graph, backend: CpuBackend) -> None:
+        results = list(leaves(graph.results, View))
+        steps = optimize([step for call in graph.calls for step in lower(call)], results)
+        self._offsets, size = place(steps, results)
+        self._scratch = torch.zeros(size + 8, dtype=torch.uint8)
+        self._buffers = [buffer for buffer in graph.buffers if buffer.kind != "temporary"]
+        self._inputs = [self._tensor(view) for view in graph.inputs]
+        self.results = map_leaves(self._tensor, graph.results, View)
+        self.foreign = [step.call.name for step in steps if isinstance(step, Foreign)]
+
+        emitter, order = Emitter(self._buffers, self._offsets), []
+        for is_foreign, group in itertools.groupby(steps, lambda step: isinstance(step, Foreign)):
+            order += list(group) if is_foreign else [emitter.add_part(list(group))]
+        library = backend.load(emitter.source())
+        self._numbers = np.array(emitter.numbers, np.float64)
+        header = [1, backend.threads, backend.multiply, self._numbers.ctypes.data, self._scratch.data_ptr()]
+        pointers = [word for buffer in self._buffers for word in (buffer.storage.data_ptr(), 0)]
+        self._frame = (ctypes.c_int64 * (len(header) + len(pointers)))(*header, *pointers)
+        self._parts = [self._foreign(part) if isinstance(part, Foreign) else _native(library, part) for part in order]
+
+    def bind(self, tensors: list[Tensor], repeats: int | None) -> Callable[[], object]:
+        """What runs the program on these tensors, or with `repeats`, on each of their rows. It does not hold them."""
+        if len(self._parts) != 1 or self.foreign:
+            return partial(self._run_in_parts, tensors, repeats)
+        frame = type(self._frame).from_buffer_copy(self._frame)
+        frame[0] = 1 if repeats is None else repeats
+        for index, tensor in enumerate(tensors):
+            frame[_HEADER_WORDS + 2 * index] = tensor.data_ptr()
+            frame[_HEADER_WORDS + 2 * index + 1] = 0 if repeats is None else tensor.stride(0) * tensor.itemsize
+        return partial(self._parts[0], frame)
+
+    @torch.no_grad()
+    def _run_in_parts(self, tensors: list[Tensor], repeats: int | None) -> None:
+        for index in range(1 if repeats is None else repeats):
+            for own, given in zip(self._inputs, tensors, strict=True):
+                _copy(own, given if repeats is None else given[index])
+            for part in self._parts:
+                part(self._frame)
+
+    def _foreign(self, step: Foreign) -> Callable[[Any], None]:
+        op, arguments = step.call.op, map_leaves(self._tensor, step.call.arguments, View)
+        given = {view.buffer for view in step.reads}
+        outs = [None if view.buffer in given else self._tensor(view) for view in leaves(step.call.results, View)]
+
+        def run(frame: Any) -> None:
+            for out, result in zip(outs, leaves(op(**arguments)), strict=True):
+                if out is not None:
+                    _copy(out, result)
+
+        return run
+
+    def _tensor(self, view: View) -> Tensor:
+        if view.buffer.storage is not None:
+            return view.tensor(view.buffer.storage)
+        return view.tensor(self._scratch.untyped_storage(), self._offsets[view.buffer])
+
+
+def _native(library: ctypes.CDLL, name: str) -> Callable[[Any], None]:
+    function = library[name]
+    function.restype = None
+    return function
+
+
+def _copy(to: Tensor, source: Tensor) -> None:
+    if 0 in to.stride():  # PyTorch refuses to write to an element twice
+        once = tuple(slice(None if stride else 1) for stride in to.stride())
+        to, source = to[once], source[once]
+    to.copy_(source)
+
+
+def _read(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")

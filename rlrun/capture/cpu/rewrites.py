@@ -1,0 +1,140 @@
+"""PyTorch's compound operators, written as the simple ones that `lower` knows. Arguments are as in their schemas."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_NONE, _MEAN = 0, 1  # values of `reduction`; 2 is a sum
+
+
+def _reduced(losses: Tensor, reduction: int) -> Tensor:
+    return losses if reduction == _NONE else losses.mean() if reduction == _MEAN else losses.sum()
+
+
+def _spread(grad: Tensor, x: Tensor, reduction: int) -> Tensor:
+    return grad / x.numel() if reduction == _MEAN else grad
+
+
+def mean(x: Tensor, dim: list[int] | None = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    total = x.sum(dim, keepdim, dtype=dtype)
+    return total / (x.numel() / max(total.numel(), 1))
+
+
+def mse_loss(x: Tensor, target: Tensor, reduction: int = _MEAN) -> Tensor:
+    error = x - target
+    return _reduced(error * error, reduction)
+
+
+def mse_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int) -> Tensor:
+    return _spread(2 * grad, x, reduction) * (x - target)
+
+
+def huber_loss(x: Tensor, target: Tensor, reduction: int = _MEAN, delta: float = 1.0) -> Tensor:
+    error = (x - target).abs()
+    return _reduced(torch.where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta)), reduction)
+
+
+def huber_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int, delta: float) -> Tensor:
+    return _spread(grad, x, reduction) * (x - target).clamp(-delta, delta)
+
+
+def log_softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    shifted = x - x.amax(dim, keepdim=True)
+    return shifted - shifted.exp().sum(dim, keepdim=True).log()
+
+
+def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, dtype: Any) -> Tensor:
+    total = grad.sum(dim, keepdim=True)
+    return grad - output.exp() * total
+
+
+def softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    weights = (x - x.amax(dim, keepdim=True)).exp()
+    return weights / weights.sum(dim, keepdim=True)
+
+
+def softmax_backward(grad: Tensor, output: Tensor, dim: int, dtype: Any) -> Tensor:
+    return output * (grad - (grad * output).sum(dim, keepdim=True))
+
+
+def power(base: Any, exponent: Any) -> Any:
+    if isinstance(exponent, Tensor) or not base.is_floating_point() or exponent not in (1, 2):
+        return NotImplemented
+    return base.clone() if exponent == 1 else base * base
+
+
+def cat(tensors: list[Tensor], dim: int = 0) -> Any:
+    if any(tensor.dtype != tensors[0].dtype or tensor.dim() != tensors[0].dim() for tensor in tensors):
+        return NotImplemented
+    shape, sizes = list(tensors[0].shape), [tensor.shape[dim] for tensor in tensors]
+    shape[dim] = sum(sizes)
+    joined = tensors[0].new_empty(shape)
+    for piece, tensor in zip(joined.split(sizes, dim), tensors, strict=True):
+        piece.copy_(tensor)
+    return joined
+
+
+def stack(tensors: list[Tensor], dim: int = 0) -> Tensor:
+    return torch.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
+
+
+def slice_backward(grad: Tensor, sizes: list[int], dim: int, start: int, end: int, step: int) -> Tensor:
+    whole = grad.new_zeros(sizes)
+    torch.ops.aten.slice(whole, dim, start, end, step).copy_(grad)
+    return whole
+
+
+def select_backward(grad: Tensor, sizes: list[int], dim: int, index: int) -> Tensor:
+    whole = grad.new_zeros(sizes)
+    whole.select(dim, index).copy_(grad)
+    return whole
+
+
+def scatter_add(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    return x.clone().scatter_add_(dim, index, source)
+
+
+def adam(*lists: list[Tensor], decoupled: bool, lr: Any, beta1: float, beta2: float, **options: Any) -> Any:
+    if options["amsgrad"] or options["maximize"] or options.get("grad_scale") is not None:
+        return NotImplemented
+    decay = options["weight_decay"]
+    for weights, grad, mean, square, count in zip(*lists[:4], lists[5], strict=True):
+        # The single numbers come first, so that all that follows is one loop.
+        steps, kept = count.double(), 1 - lr * decay
+        rate = (lr / (1 - torch.pow(beta1, steps))).float()
+        correction = (1 - torch.pow(beta2, steps)).rsqrt().float()
+        if decoupled:
+            weights.mul_(kept)
+        else:
+            grad = grad.add(weights, alpha=decay)
+        mean.lerp_(grad, 1 - beta1)
+        square.mul_(beta2).addcmul_(grad, grad, value=1 - beta2)
+        weights.sub_(rate * mean / (square.sqrt() * correction + options["eps"]))
+    return None
+
+
+REWRITES: dict[str, Callable[..., Any]] = {
+    "_efficientzerotensor": torch.zeros,
+    "_fused_adam_": partial(adam, decoupled=False),
+    "_fused_adamw_": partial(adam, decoupled=True),
+    "_log_softmax": log_softmax,
+    "_log_softmax_backward_data": log_softmax_backward,
+    "_softmax": softmax,
+    "_softmax_backward_data": softmax_backward,
+    "cat": cat,
+    "huber_loss": huber_loss,
+    "huber_loss_backward": huber_loss_backward,
+    "mean": mean,
+    "mse_loss": mse_loss,
+    "mse_loss_backward": mse_loss_backward,
+    "pow": power,
+    "scatter_add": scatter_add,
+    "select_backward": select_backward,
+    "slice_backward": slice_backward,
+    "stack": stack,
+}

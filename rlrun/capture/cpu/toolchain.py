@@ -1,0 +1,54 @@
+"""Finding the C++ compiler, and running it."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rlrun.capture.graph import CannotCompile
+
+# No -ffast-math: NaN must reach the loss, and sums must keep their order.
+_FLAGS = "-std=c++17 -O2 -shared -fPIC -fno-math-errno -fno-trapping-math -ffp-contract=fast -fno-strict-aliasing -w"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    command: tuple[str, ...]
+    version: str
+
+    @classmethod
+    def find(cls) -> Toolchain:
+        """$CXX, or else the first of the usual names."""
+        if os.name != "posix":
+            raise CannotCompile("compiling needs Linux or macOS")
+        usual = next(filter(shutil.which, ("c++", "g++", "clang++")), None)
+        if not (program := shlex.split(os.environ.get("CXX") or usual or "")):
+            raise CannotCompile("there is no C++ compiler (install g++, or set CXX)")
+        version = _run([*program, "--version"])
+        is_x86 = platform.machine() in ("x86_64", "AMD64")
+        target = ["-march=native", "-mprefer-vector-width=512"] if is_x86 else ["-mcpu=native"]
+        threads = "-fopenmp-simd" if "clang" in version else "-fopenmp"  # Clang's OpenMP would be a second one
+        return cls((*program, *_FLAGS.split(), *target, threads), version)
+
+    def build(self, source: str, library: Path) -> None:
+        _run([*self.command, "-x", "c++", "-", "-o", str(library)], source)
+
+
+def _run(command: list[str], given: str = "") -> str:
+    try:
+        # In a group of its own, so that Ctrl-C stops the run after a checkpoint rather than failing the compiler.
+        done = subprocess.run(
+            command, input=given, capture_output=True, encoding="utf-8", errors="replace", start_new_session=True
+        )
+    except OSError as error:
+        raise CannotCompile(f"the C++ compiler {command[0]} cannot be run ({error.strerror}; check CXX)") from None
+    if done.returncode:
+        lines = done.stderr.splitlines()
+        reason = next((line for line in lines if "error" in line), lines[0] if lines else f"status {done.returncode}")
+        raise CannotCompile(f"the C++ compiler {command[0]} failed ({reason})")
+    return done.stdout

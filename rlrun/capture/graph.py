@@ -1,0 +1,76 @@
+"""A record of what a function did to memory: a list of PyTorch's operators, on views of buffers."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+
+class CannotCompile(Exception):
+    """The message says why, as a clause."""
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Memory that came in as an argument, that outlives the call (weights, say), or that the function allocated."""
+
+    kind: Literal["argument", "lasting", "temporary"]
+    number: int
+    size: int  # in bytes
+    storage: torch.UntypedStorage | None = dataclasses.field(repr=False)
+
+
+@dataclass(frozen=True)
+class View:
+    """A tensor's place in a buffer. The offset and the strides count elements."""
+
+    buffer: Buffer
+    dtype: torch.dtype
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def laid_out(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> View:
+        return dataclasses.replace(self, shape=shape, strides=strides)
+
+    def broadcast(self, shape: tuple[int, ...]) -> View:
+        own = tuple(stride * (size != 1) for size, stride in zip(self.shape, self.strides, strict=True))
+        return self.laid_out(shape, (0,) * (len(shape) - len(own)) + own)
+
+    def without(self, dims: list[int]) -> View:
+        """Index 0 of each of these dimensions."""
+        kept = [dim for dim in range(len(self.shape)) if dim not in dims]
+        return self.laid_out(tuple(self.shape[dim] for dim in kept), tuple(self.strides[dim] for dim in kept))
+
+    def tensor(self, storage: torch.UntypedStorage, start: int = 0) -> Tensor:
+        """The tensor that this is, if its buffer begins `start` bytes into `storage`."""
+        empty = torch.empty(0, dtype=self.dtype, device=storage.device)
+        return empty.set_(storage, start // self.dtype.itemsize + self.offset, self.shape, self.strides)
+
+
+@dataclass(frozen=True)
+class Call:
+    op: torch._ops.OpOverload[..., Any]
+    arguments: dict[str, Any]  # by the names in its schema, with views for tensors
+    results: Any
+
+    @property
+    def name(self) -> str:
+        return self.op.overloadpacket.__name__
+
+
+@dataclass(frozen=True)
+class Graph:
+    buffers: list[Buffer]  # those of the arguments come first, in order
+    inputs: list[View]
+    calls: list[Call]
+    results: Any
