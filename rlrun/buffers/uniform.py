@@ -15,6 +15,8 @@ from rlrun.core.spec import EnvSpec
 from rlrun.core.stateful import Stateful
 from rlrun.settings import groups
 
+DRAWS_AT_ONCE = 2048  # scaling floats drawn ahead is several times as quick as `rng.integers` for each batch
+
 
 class Batch(NamedTuple):
     """Transitions of up to n steps, whose target is `reward + discount × value(next_obs)`."""
@@ -54,9 +56,10 @@ class UniformBuffer(Stateful):
             name: column.reshape(self._slots, needs.copies, *column.shape[1:])
             for name, column in self._table.columns.items()
         }
-        self._discount_if_terminated = np.array([needs.gamma, 0], np.float32)
+        self._copied = [(name, column) for name, column in self._by_slot.items() if name != "discount"]
         self._staging: dict[tuple[int, int], tuple[Any, Batch]] = {}
         self.rng = needs.rng
+        self.draws, self.drawn = np.zeros(0), 0  # uniform numbers, and how many of them have been used
         self.added = 0  # time steps, ever
         self.unfinished = np.zeros(needs.copies, np.int64)  # for each copy, how many of its last rows may lengthen
 
@@ -65,12 +68,16 @@ class UniformBuffer(Stateful):
 
     def add(self, rollout: Rollout) -> None:
         start, steps = 0, len(rollout.reward)
+        if steps == self._n_step == 1:  # the usual case, with no slices to make
+            self._write(rollout, None, self.added % self._slots)
+            self.added += 1
+            return
         while start < steps:
             slot = self.added % self._slots
             count = min(steps - start, self._slots - slot) if self._n_step == 1 else 1
             if self._n_step > 1:
                 self._lengthen(rollout, start)
-            self._write(rollout, slice(start, start + count), slice(slot, slot + count))
+            self._write(rollout, slice(start, start + count), slot)
             self.added += count
             start += count
 
@@ -79,8 +86,11 @@ class UniformBuffer(Stateful):
         if (staged := self._staging.get((batches, batch_size))) is None:
             room, views = self._table.staging((batches, batch_size))
             staged = self._staging[batches, batch_size] = room, Batch(**views)
-        # Scaling floats is three times as quick as `rng.integers`.
-        self._table.fetch((self.rng.random(batches * batch_size) * len(self)).astype(np.intp), staged[0])
+        count = batches * batch_size
+        if self.drawn + count > len(self.draws):
+            self.draws, self.drawn = self.rng.random(max(count, DRAWS_AT_ONCE)), 0
+        self.drawn += count
+        self._table.fetch((self.draws[self.drawn - count : self.drawn] * float(len(self))).astype(np.intp), staged[0])
         return staged[1]
 
     def get_state(self) -> dict[str, Any]:
@@ -92,15 +102,14 @@ class UniformBuffer(Stateful):
         self._table.rows[: len(rows)] = rows
         self._table.publish(0, len(rows))
 
-    def _write(self, rollout: Rollout, steps: slice, slots: slice) -> None:
-        columns = self._by_slot
-        columns["obs"][slots] = rollout.obs[steps]
-        columns["action"][slots] = rollout.action[steps]
-        columns["reward"][slots] = rollout.reward[steps]
-        columns["discount"][slots] = self._discount_if_terminated.take(rollout.terminated[steps])
-        columns["next_obs"][slots] = rollout.next_obs[steps]
-        if rollout.next_mask is not None:
-            columns["next_mask"][slots] = rollout.next_mask[steps]
+    def _write(self, rollout: Rollout, steps: slice | None, slot: int) -> None:
+        """Store these steps, or the only one, from `slot` on."""
+        slots = slice(slot, slot + (1 if steps is None else steps.stop - steps.start))
+        for name, column in self._copied:
+            values = getattr(rollout, name)
+            column[slots] = values if steps is None else values[steps]
+        terminated = rollout.terminated if steps is None else rollout.terminated[steps]
+        self._by_slot["discount"][slots] = self._gamma * ~terminated if 1 in terminated.tobytes() else self._gamma
         self._table.publish(slots.start * self._copies, slots.stop * self._copies)
 
     def _lengthen(self, rollout: Rollout, time: int) -> None:

@@ -100,10 +100,10 @@ class _Recorder(TorchDispatchMode):
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = op.overloadpacket.__name__, kwargs or {}
-        if name in self.rewrites and "out" not in kwargs:
-            with self:
-                if (result := self.rewrites[name](*args, **kwargs)) is not NotImplemented:
-                    return result
+        with self:  # what a rewrite calls arrives here whole, even an operator that is only a name for others
+            rewrite = self.rewrites.get(name, op.decompose) if "out" not in kwargs else op.decompose
+            if (result := rewrite(*args, **kwargs)) is not NotImplemented:
+                return result
         _check_static(op, name, args, kwargs)
         schema = op._schema
         arguments = {

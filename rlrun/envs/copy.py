@@ -82,7 +82,8 @@ _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 
 def first_not_finite(obs: Array) -> int | None:
     """The first row of a batch of observations that holds NaN or infinity."""
-    if obs.itemsize == 1 or math.isfinite(np.vdot(obs, obs)):  # one cheap call; it may also overflow, so look closer
+    # One cheap total, in Python for a few numbers. It may also overflow, so look closer before blaming anything.
+    if obs.itemsize == 1 or math.isfinite(sum(obs.ravel().tolist()) if obs.size <= 32 else np.vdot(obs, obs)):
         return None
     bad = ~np.isfinite(obs).all(1)
     return int(bad.argmax()) if bad.any() else None

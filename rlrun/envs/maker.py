@@ -96,9 +96,19 @@ def _make_registered(spec: gym.envs.registration.EnvSpec, kwargs: dict[str, Any]
             creator = gym.envs.registration.load_env_creator(creator)
         if creator is not None:
             _check_arguments(creator, spec.kwargs | kwargs, "env.kwargs")
-        return gym.make(spec, max_episode_steps=limit, **kwargs)
+        env = gym.make(spec, max_episode_steps=limit, **kwargs)
     except gym.error.DependencyNotInstalled as error:
         raise InputError(f"{spec.id} needs a package that is not installed.\n{error}") from None
+    if str(spec.entry_point).startswith("gymnasium.envs.") and type(env.action_space) is gym.spaces.Discrete:
+        env.action_space.__class__ = Discrete
+    return env
+
+
+class Discrete(gym.spaces.Discrete):  # type: ignore[type-arg]
+    """The same answers, sooner. Gymnasium's own environments check every action, which is a third of CartPole's step."""
+
+    def contains(self, x: Any) -> bool:
+        return (type(x) is int and 0 <= x - int(self.start) < int(self.n)) or super().contains(x)
 
 
 def _limit(env: Env, steps: int) -> Env:

@@ -24,9 +24,13 @@ class EpsilonGreedyPolicy(Policy):
     def act(
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
     ) -> Decision:
+        if explore and len(obs) == 1:  # the usual case, for which arrays of draws would cost as much as the network
+            if rng.random() < self.epsilon:
+                return self._actions.random(rng, 1, mask), None, None
+            explore = False
         action = self._actions.best(self._q(self.normalize(obs)), mask)
-        if explore and min((draws := rng.random(len(obs))).tolist()) < self.epsilon:
-            np.copyto(action, self._actions.random(rng, len(obs), mask), where=draws < self.epsilon)
+        if explore and (exploring := rng.random(len(obs)) < self.epsilon).any():
+            np.copyto(action, self._actions.random(rng, len(obs), mask), where=exploring)
         return action, None, None
 
     def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:

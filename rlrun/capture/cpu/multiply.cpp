@@ -104,31 +104,39 @@ INLINE void multiply_rows(const Product& p, const Tile& t, i64 rows) {
   if (rows & 1) multiply_tile<1, vectors>(p, rest);
 }
 
+// Copy [rows, depth] of a matrix whose columns are in order, so that each tile's rows lie together.
+static void pack_rows(const Matrix a, i64 rows, i64 depth, float* to) {
+  for (i64 near = 0; near < depth; near += 8)
+    for (i64 i = 0; i < rows; i += TILE_ROWS)
+      for (i64 k = near; k < least(near + 8, depth); ++k)
+        __builtin_memcpy(to + i * depth + k * TILE_ROWS, &element(a, i, k), 4 * TILE_ROWS);
+}
+
 // The rows [top, bottom) and the columns [left, right) of the product.
 static void multiply_part(const Product& p, i64 top, i64 bottom, i64 left, i64 right) {
-  alignas(64) float panel[BLOCK_DEPTH * TILE_COLUMNS];
-  alignas(64) static thread_local float block[BLOCK_ROWS * BLOCK_DEPTH + 8];
-  // Walking down the columns of a wide matrix hits the same few cache sets again and again.
-  const bool packs_a = p.a.row == 1 && p.a.column >= 128 && right - left > 2 * TILE_COLUMNS;
-  float* const packed = packs_a ? block : nullptr;
-  for (i64 k = 0; k < p.k; k += BLOCK_DEPTH)
+  alignas(64) float panels[BLOCK_DEPTH * TILE_COLUMNS];
+  alignas(64) static thread_local float block[BLOCK_ROWS * BLOCK_DEPTH];
+  // Walking down the columns of a wide matrix hits the same few cache sets again and again. So such an `a` is
+  // copied first, and where there is little else to do, `b` is taken a few whole rows at a time.
+  float* const packed = p.a.row == 1 && p.a.column >= 128 && right - left > 2 * TILE_COLUMNS ? block : nullptr;
+  const i64 block_depth = p.m <= TILE_ROWS && p.b.row >= 128 ? 16 : BLOCK_DEPTH;
+  for (i64 k = 0; k < p.k; k += block_depth)
     for (i64 row = top; row < bottom; row += BLOCK_ROWS) {
-      const i64 depth = least(BLOCK_DEPTH, p.k - k), rows = least(BLOCK_ROWS, bottom - row);
-      const i64 packed_rows = packs_a ? rows / TILE_ROWS * TILE_ROWS : 0;
-      for (i64 near = 0; near < depth; near += 8)
-        for (i64 i = 0; i < packed_rows; i += TILE_ROWS)
-          for (i64 d = near; d < least(near + 8, depth); ++d)
-            __builtin_memcpy(packed + i * depth + d * TILE_ROWS, &element(p.a, row + i, k + d), 4 * TILE_ROWS);
+      const i64 depth = least(block_depth, p.k - k), rows = least(BLOCK_ROWS, bottom - row);
+      const i64 packed_rows = packed ? rows / TILE_ROWS * TILE_ROWS : 0;
+      pack_rows(from(p.a, row, k), packed_rows, depth, packed);
       for (i64 column = left; column < right;) {
-        const i64 padded = right - column >= TILE_COLUMNS ? TILE_COLUMNS : LANES, width = least(padded, right - column);
-        pack(from(p.b, k, column), depth, width, padded, panel);
+        const i64 count = least((right - column) / TILE_COLUMNS, BLOCK_DEPTH / depth);  // of whole panels
+        const i64 padded = count ? TILE_COLUMNS : LANES, width = least(padded, right - column);
+        const i64 end = column + (count ? count * width : width);
+        for (i64 j = column; j < end; j += width) pack(from(p.b, k, j), depth, width, padded, panels + (j - column) * depth);
         for (i64 i = 0; i < rows; i += TILE_ROWS) {
           const Matrix a = i < packed_rows ? Matrix{packed + i * depth, 1, TILE_ROWS} : from(p.a, row + i, k);
-          const Tile tile{row + i, column, width, depth, k == 0, k + depth == p.k, a, panel};
-          if (padded == LANES) multiply_rows<1>(p, tile, rows - i);
-          else multiply_rows<TILE_VECTORS>(p, tile, rows - i);
+          Tile tile{row + i, column, width, depth, k == 0, k + depth == p.k, a, panels};
+          for (; tile.column < end; tile.column += width, tile.panel += depth * padded)
+            count ? multiply_rows<TILE_VECTORS>(p, tile, rows - i) : multiply_rows<1>(p, tile, rows - i);
         }
-        column += width;
+        column = end;
       }
     }
 }

@@ -12,8 +12,12 @@ from pathlib import Path
 
 from rlrun.capture.graph import CannotCompile
 
-# No -ffast-math: NaN must reach the loss, and sums must keep their order.
-_FLAGS = "-std=c++17 -O2 -shared -fPIC -fno-math-errno -fno-trapping-math -ffp-contract=fast -fno-strict-aliasing -w"
+# No -ffast-math: NaN must reach the loss, and sums must keep their order. -fno-builtin keeps short copying loops
+# from becoming calls of memcpy.
+_FLAGS = (
+    "-std=c++17 -O2 -shared -fPIC -w -fno-builtin -fno-strict-aliasing "
+    "-fno-math-errno -fno-trapping-math -ffp-contract=fast"
+)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Timings and scores. docs/benchmarks.md gives the commands and their results."""
