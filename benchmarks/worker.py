@@ -1,47 +1,58 @@
-"""One measurement, in a process of its own: `python -m benchmarks.worker TASK NAME SIDE THREADS`. Prints JSON."""
+"""One side of a measurement, in a process of its own: `python -m benchmarks.worker TASK NAME SIDE THREADS [KEY=VALUE]`.
+
+It prints JSON lines. For the task `rate`, it waits for a line on its input before each turn.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 import json
+import os
 import sys
 import tempfile
 import time
 from typing import Any
 
-from benchmarks.workloads import SOLVES, WORKLOADS, Solve, Workload
+from benchmarks.workloads import SOLVES, TURNS, WORKLOADS, Solve, Workload
 
 SEED = 101
 
 
-class Window:
-    """Times from the end of the first quarter of a run's updates, so that neither side's start-up or compiling counts."""
+class Turns:
+    """Splits a run into equal turns, and waits before each. Start-up and compiling come before the first."""
 
     def __init__(self, workload: Workload) -> None:
-        warm_up = workload.peer_arguments.get("learning_starts", 0)
-        self.begin = warm_up + (workload.steps - warm_up) // 4
-        self.first: tuple[int, float] | None = None
-        self.last = (0, 0.0)
+        self._length = (workload.steps - workload.untimed) // TURNS
+        self._next, self._last = workload.untimed, workload.steps
+        self._began: float | None = None
+        self._seconds = 0.0
+        self._steps = self._length * TURNS
 
     def __call__(self, step: int, *_: object) -> None:
-        if step >= self.begin:
-            self.last = (step, time.perf_counter())
-            self.first = self.first or self.last
+        if step >= self._next:
+            self._seconds += 0 if self._began is None else time.perf_counter() - self._began
+            self._next += self._length
+            if self._next <= self._last:
+                print("{}", flush=True)
+                sys.stdin.readline()
+            self._began = time.perf_counter()
 
     @property
     def rate(self) -> float:
-        assert self.first is not None
-        return (self.last[0] - self.first[0]) / (self.last[1] - self.first[1])
+        assert self._next > self._last
+        return self._steps / self._seconds
 
 
-def time_rlrun(workload: Workload, compiled: bool, threads: int, *extra: str) -> dict[str, float]:
+def time_rlrun(workload: Workload, compiled: bool, threads: int, extra: list[str]) -> dict[str, float]:
     import rlrun
 
-    window = Window(workload)
+    steps = next((int(text[6:]) for text in extra if text.startswith("steps=")), workload.steps)
+    turns = Turns(dataclasses.replace(workload, steps=steps))
     with tempfile.TemporaryDirectory() as folder:
-        fixed = f"preset=none eval.episodes=0 log.console=false device=cpu precision=fp32 seed={SEED}".split()
-        own = f"algo={workload.algo} steps={workload.steps} compile={compiled} threads={threads}".split()
-        result = rlrun.train([*fixed, *own, *workload.overrides, *extra, f"hydra.run.dir={folder}"], hooks=[window])
-    return {"rate": window.rate, "updates": result.updates, "compile_s": result.compile_s}
+        fixed = ["preset=none", "eval.episodes=0", "log.console=false", "device=cpu", "precision=fp32", f"seed={SEED}"]
+        own = [f"algo={workload.algo}", f"steps={steps}", f"compile={compiled}", f"threads={threads}"]
+        result = rlrun.train([*fixed, *own, *workload.overrides, *extra, f"hydra.run.dir={folder}"], hooks=[turns])
+    return {"rate": turns.rate, "updates": result.updates, "compile_s": result.compile_s}
 
 
 def peer_model(side: str, task: Workload | Solve, threads: int) -> Any:
@@ -65,18 +76,19 @@ def peer_model(side: str, task: Workload | Solve, threads: int) -> Any:
 def time_peer(workload: Workload, side: str, threads: int) -> dict[str, float]:
     from stable_baselines3.common.callbacks import BaseCallback
 
-    window = Window(workload)
+    turns = Turns(workload)
 
     class Marks(BaseCallback):  # type: ignore[misc]
         def _on_rollout_start(self) -> None:
-            window(self.model.num_timesteps)
+            turns(self.model.num_timesteps)
 
         def _on_step(self) -> bool:
             return True
 
     model = peer_model(side, workload, threads).learn(workload.steps, Marks())
+    turns(model.num_timesteps)
     minibatches = model.n_steps * workload.copies // model.batch_size if workload.algo == "ppo" else 1
-    return {"rate": window.rate, "updates": model._n_updates * minibatches}  # PPO counts epochs
+    return {"rate": turns.rate, "updates": model._n_updates * minibatches}  # PPO counts epochs
 
 
 def solve_with_peer(solve: Solve, side: str, threads: int) -> dict[str, float]:
@@ -89,45 +101,47 @@ def solve_with_peer(solve: Solve, side: str, threads: int) -> dict[str, float]:
     return {"score": float(score), "scoring_s": time.perf_counter() - started}
 
 
-def time_limits(workload: Workload, threads: int) -> dict[str, float]:
-    """Seconds for one step of the environment as rlrun makes it, and for its arithmetic at the best rate on offer."""
+def time_environment(workload: Workload) -> dict[str, float]:
+    """Steps a second of the environment alone, as rlrun makes it."""
     import numpy as np
-    import torch
 
-    from rlrun.capture.cpu.program import CpuBackend
     from rlrun.envs.maker import EnvMaker
     from rlrun.settings.run import EnvSettings
 
-    env = EnvMaker(EnvSettings("gym", workload.env_id, {}, 1, None, (), False, False))()
+    env, turns = EnvMaker(EnvSettings("gym", workload.env_id, {}, 1, None, (), False, False))(), Turns(workload)
     env.reset(seed=SEED)
-    actions = [env.action_space.sample() for _ in range(20_000)]
-    actions = [action.item() if np.ndim(action) == 0 else action for action in actions]
-    started = time.perf_counter()
-    for action in actions:
+    actions = [env.action_space.sample() for _ in range(workload.steps)]
+    for step, action in enumerate([each.item() if np.ndim(each) == 0 else each for each in actions], 1):
         if any(env.step(action)[2:4]):
             env.reset()
-    env_s = (time.perf_counter() - started) / len(actions)
+        turns(step)
+    return {"rate": turns.rate}
+
+
+def time_arithmetic(threads: int) -> dict[str, float]:
+    """Floating-point operations a second in PyTorch's product of two large matrices."""
+    import torch
 
     torch.set_num_threads(threads)
-    square, seconds = torch.randn(384, 384), []
-    program = CpuBackend(threads)(torch.mm, (square, square))
-    for multiply in (lambda: square @ square, program.bind([square, square], None)):
-        started = time.perf_counter()
-        for _ in range(200):
-            multiply()
-        seconds.append((time.perf_counter() - started) / 200)
-    return {"env_s": env_s, "arithmetic_s": workload.flops_per_step * min(seconds) / (2 * 384**3)}
+    square = torch.randn(384, 384)
+    turns = Turns(dataclasses.replace(WORKLOADS["dqn-cartpole"], steps=20 * (TURNS + 1), untimed=20))
+    for step in range(1, 20 * (TURNS + 1) + 1):
+        square @ square
+        turns(step)
+    return {"rate": turns.rate * 2 * 384**3}
 
 
-def main(task: str, name: str, side: str, threads: int) -> dict[str, float]:
+def main(task: str, name: str, side: str, threads: int, extra: list[str]) -> dict[str, float]:
+    if side == "sbx" and hasattr(os, "sched_setaffinity"):  # JAX has no setting for threads; it uses the cores it has
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     if task == "solve":
         return solve_with_peer(SOLVES[name], side, threads)
-    if task == "limits":
-        return time_limits(WORKLOADS[name], threads)
     if side in ("compiled", "eager"):
-        return time_rlrun(WORKLOADS[name], side == "compiled", threads)
-    return time_peer(WORKLOADS[name], side, threads)
+        return time_rlrun(WORKLOADS[name], side == "compiled", threads, extra)
+    if side == "environment":
+        return time_environment(WORKLOADS[name])
+    return time_arithmetic(threads) if side == "arithmetic" else time_peer(WORKLOADS[name], side, threads)
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(sys.argv[1], sys.argv[2], sys.argv[3], int(sys.argv[4]))))
+    print(json.dumps(main(sys.argv[1], sys.argv[2], sys.argv[3], int(sys.argv[4]), sys.argv[5:])))

@@ -6,6 +6,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
+TURNS = 16
 WARM_UP = 256  # steps before a replay algorithm's first update
 
 
@@ -15,6 +16,7 @@ class Workload:
     env_id: str
     copies: int
     steps: int
+    untimed: int  # the first steps, in which each side compiles
     overrides: tuple[str, ...]
     peer_arguments: dict[str, Any]
     flops_per_step: float  # of the matrix products that the algorithm needs
@@ -40,7 +42,8 @@ WORKLOADS = {
         "dqn",
         "CartPole-v1",
         copies=1,
-        steps=4096,
+        steps=512 + TURNS * 256,
+        untimed=512,
         overrides=(
             "env=cartpole",
             "network.hidden=[64,64]",
@@ -61,14 +64,14 @@ WORKLOADS = {
         "ppo",
         "CartPole-v1",
         copies=8,
-        steps=32_768,
+        steps=2048 + TURNS * 2048,
+        untimed=2048,
         overrides=(
             "env=cartpole",
             "env.num_envs=8",
             "env.normalize_obs=false",
             "env.normalize_reward=false",
             "network.hidden=[64,64]",
-            "network.activation=tanh",
             "optimizer.lr=3e-4",
             "algo.rollout_steps=128",
             "algo.batch_size=256",
@@ -81,7 +84,8 @@ WORKLOADS = {
         "ddpg",
         "Pendulum-v1",
         copies=1,
-        steps=768,
+        steps=288 + TURNS * 32,
+        untimed=288,
         overrides=(
             "env=pendulum",
             "network.hidden=[256,256]",

@@ -15,6 +15,11 @@ algo:
   initial_std: 0.6 # of continuous actions, in units where the bounds are ±1
   max_grad_norm: 0.5
 
+network:
+  name: mlp
+  activation: tanh
+  init: orthogonal
+
 env:
   num_envs: 8
   normalize_obs: true

@@ -9,7 +9,7 @@ from rlrun.capture.trees import leaves, row, same_objects
 
 
 class Captured(Protocol):
-    """Arguments and results are tensors or None, alone or in tuples. Results may be dicts, and last until the next call."""
+    """Takes tensors or None, alone or in tuples. Gives the same, or dicts, which last until the next call."""
 
     def __call__(self, *args: Any) -> Any: ...
 

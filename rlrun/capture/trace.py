@@ -22,7 +22,9 @@ _READS_VALUE = "it reads a tensor's value in Python (as .item(), .numpy() or an 
 def trace(function: Callable[..., Any], args: tuple[Any, ...], rewrites: Rewrites) -> Graph:
     """What `function` does with arguments laid out like these. No tensor or generator of PyTorch's is left changed."""
     first, second = (_trace_once(function, args, rewrites) for _ in range(2))
-    made_by_first = {buffer.storage._cdata for buffer in first.buffers if buffer.kind != "lasting" and buffer.storage}
+    made_by_first = {
+        buffer.storage._cdata for buffer in first.buffers if buffer.kind != "lasting" and buffer.storage is not None
+    }
     if repr(first) != repr(second) or not all(
         _same_memory(one.storage, other.storage, made_by_first)
         for one, other in zip(first.buffers, second.buffers, strict=True)

@@ -19,7 +19,9 @@ from rlrun.run.directory import to_yaml
 def main(words: list[str]) -> int:
     arguments = parse_training(words)
     composer, texts = Composer(arguments.config_dir, arguments.config_name), arguments.overrides
-    is_sweep = arguments.multirun or any(overrides.split(text) == ("hydra.mode", "MULTIRUN") for text in texts)
+    has_lists = not arguments.multirun and any(override.is_sweep_override() for override in overrides.parse(texts))
+    modes = [text for text in texts if overrides.split(text)[0] == "hydra.mode"]
+    is_sweep = arguments.multirun or (has_lists and composer.compose(modes).hydra.mode == RunMode.MULTIRUN)
     if arguments.cfg or arguments.info:
         for index, job_texts in enumerate(composer.expand(texts) if is_sweep else [texts]):
             print("---\n" * bool(index), end="")

@@ -16,9 +16,14 @@ from omegaconf import DictConfig, OmegaConf
 
 from rlrun.config.catalog import CONF
 
+_PARTS = {"network", "optimizer", "buffer"}
+
 
 class Loader(ConfigLoaderImpl):
-    """`preset=auto` loads preset/ALGO/ENV.yaml, without its sections for the groups whose option the user chose."""
+    """`preset=auto` loads preset/ALGO/ENV.yaml, without its sections for the groups whose option the user chose.
+
+    In an algorithm's file, such a section may give the `name` of an option, and then applies to that option alone.
+    """
 
     def __init__(self, folders: Sequence[Path]) -> None:
         search_path = create_config_search_path(f"file://{CONF}")
@@ -28,9 +33,11 @@ class Loader(ConfigLoaderImpl):
         self.chosen: set[str] = set()  # groups given on the command line
         self.preset = "none"  # what the last composition used
         self._overruled: set[str] = set()
+        self._options: dict[str, str] = {}
 
     def _compose_config_from_defaults_list(self, defaults: list[ResultDefault], repo: IConfigRepository) -> DictConfig:
-        options, self._overruled = {}, set(self.chosen)
+        options = self._options = {}
+        self._overruled = set(self.chosen)
         for default in defaults:
             path = default.config_path or ""
             group, _, option = path.partition("/")
@@ -50,10 +57,21 @@ class Loader(ConfigLoaderImpl):
 
     def _load_single_config(self, default: ResultDefault, repo: IConfigRepository) -> ConfigResult:
         path = default.config_path or ""
-        if not path.startswith("preset/"):
-            return super()._load_single_config(default, repo)
-        loaded = repo.load_config(f"preset/{self.preset}" if path == "preset/auto" else path)
-        assert loaded is not None and isinstance(loaded.config, DictConfig)
-        left_out = self._overruled & {"network", "optimizer", "buffer"}
-        kept = [str(key) for key in loaded.config if key not in left_out]
-        return dataclasses.replace(loaded, config=OmegaConf.masked_copy(loaded.config, kept))
+        if path.startswith("preset/"):
+            loaded = repo.load_config(f"preset/{self.preset}" if path == "preset/auto" else path)
+            assert loaded is not None
+            return _without(loaded, self._overruled & _PARTS)
+        loaded = super()._load_single_config(default, repo)
+        if not path.startswith("algo/"):
+            return loaded
+        meant_for = {group: OmegaConf.select(loaded.config, f"{group}.name") for group in _PARTS}
+        return _without(
+            loaded, {group for group, name in meant_for.items() if name not in (None, self._options.get(group))}
+        )
+
+
+def _without(loaded: ConfigResult, sections: set[str]) -> ConfigResult:
+    if not sections or not isinstance(loaded.config, DictConfig):
+        return loaded
+    kept = [str(key) for key in loaded.config if key not in sections]
+    return dataclasses.replace(loaded, config=OmegaConf.masked_copy(loaded.config, kept))

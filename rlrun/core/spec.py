@@ -56,7 +56,8 @@ def _describe(space: spaces.Space[Any]) -> dict[str, Any]:
         return {**data, "type": "Discrete", "n": int(space.n), "start": int(space.start)}
     if isinstance(space, spaces.MultiDiscrete):
         return {**data, "type": "MultiDiscrete", "n": space.nvec.tolist(), "start": space.start.tolist()}
-    return {**data, "type": "MultiBinary"}
+    assert isinstance(space, spaces.MultiBinary)
+    return {**data, "type": "MultiBinary", "n": np.asarray(space.n).tolist()}
 
 
 def _compact(bounds: Any) -> Any:
@@ -76,4 +77,4 @@ def _rebuild(data: dict[str, Any]) -> spaces.Space[Any]:
             return spaces.Discrete(data["n"], start=data["start"])
         case "MultiDiscrete":
             return spaces.MultiDiscrete(np.array(data["n"]), start=np.array(data["start"]), dtype=data["dtype"])
-    return spaces.MultiBinary(data["shape"])
+    return spaces.MultiBinary(data["n"])

@@ -31,7 +31,7 @@ def snapshot(value: Any, path: str = "") -> Any:
     if isinstance(value, torch.Tensor):
         return value.detach()
     if isinstance(value, np.ndarray):
-        return {_ARRAY: torch.from_numpy(np.require(value, requirements="CW"))}
+        return {_ARRAY: torch.from_numpy(np.require(value, requirements=["C", "W"]))}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.random.Generator):

@@ -91,7 +91,7 @@ def _registered(name: str) -> gym.envs.registration.EnvSpec:
 
 def _make_registered(spec: gym.envs.registration.EnvSpec, kwargs: dict[str, Any], limit: int | None) -> Env:
     try:
-        creator = spec.entry_point
+        creator: Any = spec.entry_point
         if isinstance(creator, str):
             creator = gym.envs.registration.load_env_creator(creator)
         if creator is not None:
@@ -104,8 +104,8 @@ def _make_registered(spec: gym.envs.registration.EnvSpec, kwargs: dict[str, Any]
     return env
 
 
-class Discrete(gym.spaces.Discrete):  # type: ignore[type-arg]
-    """The same answers, sooner. Gymnasium's own environments check every action, which is a third of CartPole's step."""
+class Discrete(gym.spaces.Discrete):
+    """The same answers, sooner. Gymnasium's own environments check every action: a third of CartPole's step."""
 
     def contains(self, x: Any) -> bool:
         return (type(x) is int and 0 <= x - int(self.start) < int(self.n)) or super().contains(x)

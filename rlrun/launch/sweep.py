@@ -14,11 +14,13 @@ from rlrun.config import overrides
 from rlrun.config.composer import Composer, Job
 from rlrun.core.errors import InputError, RunError
 from rlrun.core.imports import importing_from
+from rlrun.core.notices import notice
 from rlrun.launch import changes, single
 from rlrun.launch.preflight import make_plan
 from rlrun.run import naming
 from rlrun.run.directory import SWEEP_FILE, RunDirectory, locking, read_json, shown
 from rlrun.run.files import write_text
+from rlrun.run.repay import repays_compiling
 from rlrun.run.result import FORMAT, Result
 
 
@@ -42,6 +44,9 @@ def start(composer: Composer, texts: Sequence[str]) -> bool:
                 f"{shown(folder)} already holds a sweep.\n"
                 f"Carry it on with `rlrun resume {shown(folder)}`, or choose another hydra.sweep.dir."
             )
+    eager = [job.config for job in jobs if job.config.compile == "auto" and not repays_compiling([job.config])]
+    if repays_compiling(eager):
+        notice("each of these runs is too short to repay compiling, but together they would: add compile=true.")
     return resume(folder, {})
 
 

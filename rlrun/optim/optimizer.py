@@ -38,8 +38,10 @@ class Optimizer(Stateful):
         self.rule = rule
         self.lr = runtime.mirror(torch.tensor(lr))
         self._parameters = tuple(parameters)
+        self._one = parameters[0].new_ones(())
         self._schedule = (lr, final_lr, steps)
-        self._max_grad_norm = max_grad_norm
+        # A tensor, since PyTorch makes one of a Python number at every use.
+        self._max_grad_norm = None if max_grad_norm is None else self._one * max_grad_norm
 
     def schedule(self, step: int) -> None:
         """Set the learning rate for this environment step. Call it outside a captured function."""
@@ -54,12 +56,16 @@ class Optimizer(Stateful):
 
     def gradient(self, loss: Tensor) -> Tensor:
         """The gradient as one vector."""
-        pieces = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        return torch._C._nn.flatten_dense_tensors(pieces)
+        # The engine itself: the checks that torch.autograd.grad makes first cost as much as a small layer does.
+        engine, parameters = torch.autograd.Variable._execution_engine, self._parameters
+        pieces = engine.run_backward((loss,), (self._one,), False, False, parameters, True, False)
+        return torch._C._nn.flatten_dense_tensors(
+            [torch.zeros_like(p) if piece is None else piece for p, piece in zip(parameters, pieces, strict=True)]
+        )
 
     def apply(self, gradient: Tensor) -> Tensor:
         norm = torch.linalg.vector_norm(gradient)
         if self._max_grad_norm is not None:
-            gradient = gradient / norm.div(self._max_grad_norm).clamp_min_(1.0)
+            gradient = gradient * (self._max_grad_norm / norm.maximum(self._max_grad_norm))
         self.rule.apply(gradient, self.lr.tensor)
         return norm

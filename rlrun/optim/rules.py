@@ -17,11 +17,11 @@ class Adam(Stateful):
     def __init__(self, weights: Tensor, settings: groups.Adam) -> None:
         self._weights, self.settings = weights, settings
         self.mean, self.square = torch.zeros_like(weights), torch.zeros_like(weights)
-        self.count = weights.new_zeros(())
+        self.count, self._one = weights.new_zeros(()), weights.new_ones(())
 
     def apply(self, gradient: Tensor, lr: Tensor) -> None:
         settings = self.settings
-        self.count.add_(1)
+        self.count.add_(self._one)
         self._kernel(
             [self._weights],
             [gradient],

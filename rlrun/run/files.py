@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from rlrun.core.errors import RunError
+
 PARTIAL = ".partial"
 
 
@@ -20,6 +22,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except (OSError, RuntimeError) as error:  # PyTorch wraps a failed write in the latter
+        cause = next((each for each in (error, error.__context__) if isinstance(each, OSError)), None)
+        if cause is None:
+            raise
+        raise RunError(f"cannot write {path}: {cause.strerror}.\nMend that, then use `rlrun resume`.") from None
     finally:
         partial.unlink(missing_ok=True)
 

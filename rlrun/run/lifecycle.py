@@ -56,7 +56,7 @@ def execute(plan: Plan, training: Training, directory: RunDirectory) -> Result:
             raise
         except BaseException as error:
             is_plain = isinstance(error, RunError | InputError)
-            with suppress(OSError):  # a full disk must not hide the first error
+            with suppress(RunError):  # a full disk must not hide the first error
                 recorder.write_result("failed", str(error) if is_plain else traceback.format_exc())
             raise
         finally:

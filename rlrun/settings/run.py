@@ -88,7 +88,8 @@ class Config(RunSettings):
     @classmethod
     def parse(cls, data: dict[str, Any]) -> Config:
         settings = parse(RunSettings, data)
-        config = cls(**vars(settings) | {group: Component.parse(group, data[group]) for group in GROUPS})
+        fields: dict[str, Any] = vars(settings) | {group: Component.parse(group, data[group]) for group in GROUPS}
+        config = cls(**fields)
         config._check_buffer()
         return config
 

@@ -50,7 +50,8 @@ class Emitter:
     def _loop(self, loop: Loop) -> str:
         views = list(dict.fromkeys([*loop.writes, *loop.reads]))
         values: dict[View, str] = {}
-        numbers, lines = [], []
+        numbers: list[tuple[str, float]] = []
+        lines = []
         for view in dict.fromkeys(loop.reads):
             index = views.index(view)
             values[view] = f"x{index}"

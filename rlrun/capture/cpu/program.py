@@ -31,7 +31,7 @@ class CpuBackend:
     def __init__(self, threads: int, before_building: Callable[[], None] = lambda: None) -> None:
         """Raises CannotCompile unless this machine has a compiler that works."""
         self.threads, self._before_building, self._toolchain = threads, before_building, Toolchain.find()
-        self.multiply = ctypes.cast(self.load(_read("multiply.cpp")).multiply, ctypes.c_void_p).value
+        self.multiply = ctypes.cast(self.load(_read("multiply.cpp")).multiply, ctypes.c_void_p).value or 0
 
     def __call__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> CpuProgram:
         return CpuProgram(trace(function, args, REWRITES), self)
@@ -51,13 +51,17 @@ class CpuProgram:
         self.results = map_leaves(self._tensor, graph.results, View)
         self.foreign = [step.call.name for step in steps if isinstance(step, Foreign)]
 
-        emitter, order = Emitter(self._buffers, self._offsets), []
+        emitter = Emitter(self._buffers, self._offsets)
+        order: list[Any] = []
         for is_foreign, group in itertools.groupby(steps, lambda step: isinstance(step, Foreign)):
-            order += list(group) if is_foreign else [emitter.add_part(list(group))]
+            run = list(group)
+            order.extend(run if is_foreign else [emitter.add_part(run)])
         library = backend.load(emitter.source())
         self._numbers = np.array(emitter.numbers, np.float64)
         header = [1, backend.threads, backend.multiply, self._numbers.ctypes.data, self._scratch.data_ptr()]
-        pointers = [word for buffer in self._buffers for word in (buffer.storage.data_ptr(), 0)]
+        pointers = [
+            word for buffer in self._buffers if buffer.storage is not None for word in (buffer.storage.data_ptr(), 0)
+        ]
         self._frame = (ctypes.c_int64 * (len(header) + len(pointers)))(*header, *pointers)
         self._parts = [self._foreign(part) if isinstance(part, Foreign) else _native(library, part) for part in order]
 

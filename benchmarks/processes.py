@@ -1,0 +1,86 @@
+"""Running and timing other processes."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.workloads import TURNS
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass
+class Finished:
+    seconds: float
+    megabytes: float
+    printed: str = field(repr=False)
+
+    def __getitem__(self, key: str) -> Any:
+        """A value in the last line, read as JSON."""
+        return json.loads(self.printed.splitlines()[-1])[key]
+
+
+class Process:
+    """`python -m WORDS`, with an empty compile cache unless one is given."""
+
+    def __init__(self, *words: object, cache: str | None = None, status: int = 0) -> None:
+        self._words, self._status = [sys.executable, "-m", *map(str, words)], status
+        self._cache = tempfile.TemporaryDirectory()
+        self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        env = os.environ | {"RLRUN_CACHE_DIR": cache or self._cache.name, "OPENBLAS_NUM_THREADS": "1"}
+        self._started, pipe = time.perf_counter(), subprocess.PIPE
+        self._process = subprocess.Popen(
+            self._words, stdin=pipe, stdout=pipe, stderr=self._errors, text=True, env=env, cwd=ROOT
+        )
+
+    def await_pause(self) -> None:
+        assert self._process.stdout is not None
+        if not self._process.stdout.readline():
+            self.finish()
+
+    def proceed(self) -> None:
+        print(file=self._process.stdin, flush=True)
+
+    def finish(self) -> Finished:
+        assert self._process.stdout is not None
+        with self._process, self._cache, self._errors:
+            printed = self._process.stdout.read()
+            _, status, usage = os.wait4(self._process.pid, 0)
+            seconds = time.perf_counter() - self._started
+            self._process.returncode = os.waitstatus_to_exitcode(status)
+            if self._process.returncode != self._status:
+                self._errors.seek(0)
+                raise SystemExit(f"{' '.join(self._words)} failed:\n{self._errors.read()}")
+        return Finished(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, printed)
+
+
+def in_turns(commands: Sequence[Sequence[object]]) -> list[Finished]:
+    """Only one worker runs at a time, for a small share of its work, so a machine's slow minute slows them all alike."""
+    processes, finished = [], []
+    for command in commands:
+        processes.append(Process("benchmarks.worker", "rate", *command))
+        processes[-1].await_pause()
+    for turn in range(1, TURNS + 1):
+        for process in processes:
+            process.proceed()
+            if turn < TURNS:
+                process.await_pause()
+                time.sleep(0.03)  # for its idle threads to stop spinning
+            else:
+                finished.append(process.finish())
+    return finished
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)

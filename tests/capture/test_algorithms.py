@@ -1,0 +1,118 @@
+"""Compiled against eager for every file in conf/algo, and how `compile` and `precision` are chosen."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+import rlrun
+from rlrun.capture.cpu.program import CpuProgram
+from rlrun.core.state import snapshot, tensors_in
+from rlrun.run import machine
+from rlrun.run.repay import repays_compiling
+from tests.helpers import LEARNERS, config_of, small, takes, training_of, world
+
+CASES = [(algo, "env=cartpole") for algo in takes("discrete")] + [
+    (algo, "env=pendulum") for algo in takes("continuous")
+]
+CASES = [(algo, env) for algo, env in CASES if algo in LEARNERS]
+OPTIONS = {"dqn": ["algo.double=true"], "ddpg": ["algo.target_noise=0.2"], "ppo": ["algo.entropy_weight=0.01"]}
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
+
+
+def tensors(training):
+    return {name: tensor.clone() for name, tensor in tensors_in(snapshot(training.agent))}
+
+
+def run_side_by_side(overrides, device="cpu"):
+    """An eager and a compiled agent learn from the same rollouts."""
+    with training_of(*overrides) as eager, training_of(*overrides, "compile=true", f"device={device}") as compiled:
+        step, before = 0, tensors(eager)
+        while eager.agent.updates < 20:
+            rollout = eager.collector.collect(eager.agent.policy, eager.agent.horizon)
+            step += rollout.size
+            metrics = [dict(training.agent.learn(rollout, step)) for training in (eager, compiled)]
+        return before, (tensors(eager), metrics[0]), (tensors(compiled), metrics[1])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("algo", "env"), CASES)
+def test_compiled_and_eager_updates_agree(algo, env, device, monkeypatch):
+    programs, build = [], CpuProgram.__init__
+    monkeypatch.setattr(CpuProgram, "__init__", lambda self, *args: (programs.append(self), build(self, *args))[1])
+    scheduled = ["steps=200", "optimizer.final_lr_fraction=0", "env.normalize_obs=true", "env.normalize_reward=true"]
+    before, eager, compiled = run_side_by_side([*small(algo), env, *scheduled, *OPTIONS.get(algo, [])], device)
+    torch.testing.assert_close(compiled, eager, rtol=1e-3, atol=2e-5, check_device=False)
+    weights = [name for name in before if name.endswith("weight")]
+    assert all((eager[0][name] - before[name]).abs().max() > 1e-4 for name in weights)
+    assert device != "cpu" or (programs and not any(program.foreign for program in programs))
+
+
+def test_another_seed_or_rate_or_count_of_steps_does_not_recompile(train, capsys):
+    shared = [*small("ddpg"), "env=pendulum", "compile=true", "steps=64"]
+    first = train(*shared)
+    capsys.readouterr()
+    second = train(*shared, "seed=7", "optimizer.lr=0.0123", "algo.gamma=0.5", "algo.tau=0.3", "algo.gradient_steps=3")
+    assert "compiling" not in capsys.readouterr().err
+    assert first.compile and second.compile and first.weights_sha256 != second.weights_sha256
+
+
+def test_auto_compiles_only_a_run_that_is_long_enough():
+    assert repays_compiling([config_of("algo=ddpg", "env=pendulum")])
+    assert not repays_compiling([config_of("algo=dqn", "steps=1500")])
+    assert not repays_compiling([config_of("algo=random", "steps=1e7")])
+
+
+def stop(*_):
+    raise rlrun.StopTraining
+
+
+def test_a_resumed_run_keeps_what_auto_chose(train, cli):
+    short = train("algo=dqn", "steps=10", "algo.learning_starts=1e4", "algo.gradient_steps=3000")
+    long = train("algo=dqn", "steps=1e5", hooks=[stop])
+    assert (short.compile, long.compile) == (False, True)
+    for result, steps in ((short, 10_001), (long, 20)):
+        assert cli("resume", result.dir, f"steps={steps}")[0] == 0
+        assert json.loads((result.dir / "result.json").read_text())["compile"] == result.compile
+    assert "no longer bit-exact" in cli("resume", long.dir, "steps=30", "compile=false")[1]
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
+def test_with_no_working_compiler_auto_runs_eagerly_and_true_says_why(train, monkeypatch, capsys, compiler):
+    monkeypatch.setenv("CXX", compiler)
+    with pytest.raises(rlrun.InputError, match=r"compile=true, but the C\+\+ compiler"):
+        train("compile=true")
+    assert not list(Path().iterdir())
+    assert not train(hooks=[stop]).compile
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "running eagerly" in line
+
+
+def test_a_network_that_cannot_be_traced_runs_eagerly_or_is_refused(train, capsys):
+    Path("conf/network").mkdir(parents=True)
+    Path("conf/network/odd.yaml").write_text("_target_: odd.py:Odd")
+    Path("odd.py").write_text(
+        "import torch\nclass Odd(torch.nn.Module):\n    def __init__(self, shape): super().__init__()\n"
+        "    def forward(self, x): return x if x.sum() > 0 else -x\n"
+    )
+    with pytest.raises(rlrun.InputError, match="network=odd cannot be traced: it reads a tensor's value"):
+        train("--config-dir=conf", "network=odd", "compile=true")
+    assert train("--config-dir=conf", "network=odd", hooks=[stop]).updates > 0
+    assert "running eagerly" in capsys.readouterr().err
+
+
+def test_bf16_is_refused_without_the_hardware_and_never_chosen_by_auto(train, monkeypatch):
+    monkeypatch.setattr(machine, "has_bf16", lambda device: False)
+    with pytest.raises(rlrun.InputError, match="precision=bf16 needs"):
+        train("precision=bf16")
+    monkeypatch.setattr(machine, "has_bf16", lambda device: True)
+    assert train("steps=1").precision == "fp32"
+
+
+def test_bf16_updates_are_close_to_fp32_ones_eager_and_compiled(monkeypatch):
+    monkeypatch.setattr(machine, "has_bf16", lambda device: True)  # PyTorch emulates it where it must
+    overrides = [*small("dqn"), *world("MatchSign"), "optimizer=sgd"]
+    exact = run_side_by_side(overrides)[1][0]["policy.q.head.weight"]
+    for state, _ in run_side_by_side([*overrides, "precision=bf16"])[1:]:
+        assert 0 < (state["policy.q.head.weight"] - exact).abs().max() < 2e-3

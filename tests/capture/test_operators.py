@@ -1,0 +1,166 @@
+"""Compiled code against PyTorch."""
+
+import itertools
+import random
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as f
+
+from rlrun.capture.cpu import formulas
+from rlrun.capture.cpu.rewrites import REWRITES
+from rlrun.capture.trace import trace
+
+DIFFERENTIABLE = [
+    lambda x, y: (x + y, x - 2 * y, x.sub(y, alpha=3), 1 - x, -x * y, x / (y.abs() + 1), 1 / (x * x + 1)),
+    lambda x, y: (x.exp(), x.tanh(), x.sigmoid(), x.relu(), f.leaky_relu(x, 0.2), x.sign() * y),
+    lambda x, y: ((x.abs() + 1).log(), (x.square() + 1).sqrt(), (y.abs() + 1).rsqrt(), x**3, 2**x),
+    lambda x, y: (x.clamp(-0.5, 0.5), x.clamp(min=0), x.clamp(max=0), x.clamp_min(0.1), x.clamp_max(0.1)),
+    lambda x, y: (x.minimum(y), x.maximum(y[0]), torch.where(x > y, x, -1e30), x.masked_fill(y <= 0, 2)),
+    lambda x, y: (x.lerp(y, 0.2), x.lerp(y, 0.9), x.addcmul(x, y, value=2), x.addcdiv(x, y.exp(), value=3)),
+    lambda x, y: (x.sum(), x.sum(0), x.sum(1, True), x.mean(), x.mean(-1), x.t().sum(0), x[:, ::2].sum()),
+    lambda x, y: (x.amax(1), x.amin(0, True), x.amax(), x.view(9, 4, 10).sum((0, 2)), x.view(9, 4, 10).sum(1)),
+    lambda x, y: (x.log_softmax(1), x.softmax(0), f.mse_loss(x, y), f.huber_loss(x, y, delta=0.7)),
+    lambda x, y: (f.mse_loss(x, y, reduction="none"), f.huber_loss(x, y, reduction="sum"), torch.linalg.vector_norm(x)),
+    lambda x, y: (torch.cat([x, y[:, :3]], 1), torch.stack([x, y], 2), x[2], x[1:5:2], x.t().reshape(-1)),
+    lambda x, y: (
+        x.gather(1, y.argmax(1, True).expand(9, 2)),
+        x.gather(0, (y[:2] > 0).long()),
+        x.double().tanh().exp(),
+    ),
+    lambda x, y: (f.linear(x, y, y[:, 0]).relu() @ x, x[:, :1] * y[:1]),
+]
+
+
+def others(x, y):
+    made = [torch.full((2,), 3.0), torch.full_like(x, 2), x.new_full((2,), 4), torch.zeros(2), torch.zeros_like(x)]
+    made += [torch.ones(2), x.new_ones(2), x.clone().zero_(), x.clone().fill_(2), x.clone().fill_(y[0, 0])]
+    a, b, whole = x >= 0, y < 0, (x * 3).long()
+    logic = [a & b, a | b, ~a, a.logical_or(b), a.logical_not(), x != y, whole == 1, whole < 0.5, a.sum(), a.float()]
+    return [*made, *logic, whole * 2 - 1, whole / 2, x.argmax(), x.bfloat16() * y.bfloat16()]
+
+
+def with_gradients(function):
+    def run(x, y):
+        x, y = x.detach().requires_grad_(), y.detach().requires_grad_()
+        outputs = function(x, y)
+        loss = sum((output * output.detach().tanh()).sum() * (index + 1) for index, output in enumerate(outputs))
+        return outputs, torch.autograd.grad(loss, (x, y), materialize_grads=True)
+
+    return run
+
+
+CASES = [*map(with_gradients, DIFFERENTIABLE), others]
+
+
+@pytest.fixture
+def pair():
+    return tuple(torch.randn(2, 9, 40, generator=torch.Generator().manual_seed(0)))
+
+
+@pytest.mark.parametrize("index", range(len(CASES)))
+def test_operators_and_their_gradients(run_compiled, pair, index):
+    results, foreign = run_compiled(CASES[index], *pair)
+    torch.testing.assert_close(results, CASES[index](*pair), rtol=2e-4, atol=2e-4)
+    assert foreign == []
+
+
+def test_every_formula_has_a_case(pair):
+    used = {call.name.removesuffix("_") for case in CASES for call in trace(case, pair, REWRITES).calls}
+    assert {*formulas.ANY_TYPE, *formulas.REAL_ONLY, *formulas.BOOL_ONLY, *formulas.COMPARISONS} - used == set()
+
+
+def test_exp_and_tanh_are_accurate_everywhere_and_nan_is_never_lost(run_compiled):
+    def function(x):
+        both = torch.stack([x, torch.zeros_like(x)], 1)
+        return x.exp(), x.tanh(), x.relu(), x.clamp(-1, 1), x.minimum(both[:, 1]), both.amax(1), both.flip(1).argmax(1)
+
+    special = torch.tensor([0, torch.nan, torch.inf, -torch.inf, 1e30, -1e30, 88.7, 88.8])
+    x = torch.cat([torch.linspace(-110, 110, 100_001), torch.logspace(-30, 0, 1000), special])
+    torch.testing.assert_close(run_compiled(function, x)[0], function(x), rtol=5e-7, atol=2e-38, equal_nan=True)
+
+
+def products(sizes):
+    generator = torch.Generator().manual_seed(0)
+    for (m, k, n), flip_a, flip_b in itertools.product(sizes, (False, True), (False, True)):
+        a, b = torch.randn(m, k, generator=generator), torch.randn(k, n, generator=generator)
+        a, b = a.t().contiguous().t() if flip_a else a, b.t().contiguous().t() if flip_b else b
+        yield a, b, torch.randn(n, generator=generator), torch.randn(m, n, generator=generator)
+
+
+def three_ways(a, b, bias, gate):
+    return a @ b, torch.addmm(bias, a, b).relu(), torch.ops.aten.threshold_backward(a @ b, gate, 0)
+
+
+def test_matrix_products_of_every_shape_and_layout(run_compiled):
+    lengths, rng = [1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 17, 31, 32, 64, 70, 130, 257, 300], random.Random(0)
+    sizes = [tuple(rng.choices(lengths, k=3)) for _ in range(50)]
+    sizes += [(270, 300, 140), (130, 257, 300), (2, 1100, 3), (4, 256, 256), (256, 256, 4), (256, 1, 256)]
+    operands = list(products(sizes))
+    results, foreign = run_compiled(lambda: [three_ways(*each) for each in operands])
+    exact = [[x.float() for x in three_ways(*(x.double() for x in each))] for each in operands]
+    torch.testing.assert_close(results, exact, rtol=1e-4, atol=2e-4)
+    assert foreign == []
+
+
+def test_the_number_of_threads_does_not_change_a_product(backend, run_compiled, monkeypatch):
+    operands = list(products([(256, 256, 256), (100, 300, 270)]))
+    results = []
+    for threads in (1, 2, 3):
+        monkeypatch.setattr(backend, "threads", threads)
+        results.append(run_compiled(lambda: [three_ways(*each) for each in operands])[0])
+    torch.testing.assert_close(results[1:], results[:1] * 2, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_generated_programs_with_views_and_writes_in_place(run_compiled, seed):
+    """Joining loops, dropping steps and sharing memory must never show."""
+
+    def function(state):
+        rng, pool = random.Random(seed), [state[0], state[1], state[2].clone()]
+        for _ in range(40):
+            x, y = rng.choice(pool), rng.choice(pool)
+            operations = [
+                lambda x, y: x * 0.5 + y.t(),
+                lambda x, y: (x @ y).relu().tanh(),
+                lambda x, y: x.t(),
+                lambda x, y: x - y[3],
+                lambda x, y: x.mul_(0.9),
+                lambda x, y: x.add_(y.tanh()),
+                lambda x, y: x.copy_(y.t() * 0.5),
+                lambda x, y: (x[2:5].sub_(y[:3].clone()), x)[1],
+                lambda x, y: x - y.mean(0),
+                lambda x, y: x.sin(),  # not compiled
+            ]
+            pool.append(rng.choice(operations[: 9 + seed % 2])(x, y))
+        return pool[-6:]
+
+    theirs = torch.randn(3, 8, 8, generator=torch.Generator().manual_seed(seed))
+    mine = theirs.clone()
+    results = run_compiled(lambda: function(mine))[0]
+    torch.testing.assert_close((results, mine), (function(theirs), theirs), rtol=1e-3, atol=1e-3)
+
+
+def test_unknown_operators_run_in_pytorch_between_the_compiled_parts(run_compiled):
+    def network():
+        torch.manual_seed(0)
+        layers = nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3), nn.GELU(), nn.Flatten(), nn.Dropout(), nn.LayerNorm(27)
+        return nn.Sequential(*layers, nn.Linear(27, 1))
+
+    def gradients(module, x):
+        return torch.autograd.grad(module(x).square().mean(), list(module.parameters()))
+
+    x, theirs = torch.randn(4, 2, 5, 5), network()
+    expected, mine = gradients(theirs, x), network()
+    results, foreign = run_compiled(lambda x: gradients(mine, x), x)
+    torch.testing.assert_close((results, mine.state_dict()), (expected, theirs.state_dict()))
+    assert "convolution" in foreign
+
+
+def test_an_index_out_of_range_gives_nan_rather_than_other_memory(backend):
+    table, index = torch.ones(2, 3), torch.tensor([[0], [1]])
+    program = backend(lambda table, index: table.gather(1, index), (table, index))
+    index[1] = 10**12
+    program.bind([table, index], None)()
+    assert program.results.isnan().ravel().tolist() == [False, True]

@@ -1,0 +1,91 @@
+import copy
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import rlrun
+from tests.helpers import ALGORITHMS, is_continuous_only, small, takes, training_of, world
+from tests.worlds import AnySpaces
+
+
+@pytest.mark.parametrize("terminates", [False, True])
+def test_a_rollout_holds_true_last_observations_and_no_reset_steps(terminates):
+    with training_of("algo=random", "env.num_envs=2", *world("Counter", terminates=terminates)) as training:
+        first, second = (copy.deepcopy(training.collector.collect(training.agent.policy, 4)) for _ in range(2))
+    assert first.obs[:, 1, 0].tolist() == [0, 1, 2, 0] and first.next_obs[:, 1, 0].tolist() == [1, 2, 3, 1]
+    assert (first.obs[..., 1] == first.next_obs[..., 1]).all()
+    assert second.ended[:, 0].tolist() == [False, True, False, False]
+    assert (second.terminated.any(), second.truncated.any()) == (terminates, not terminates)
+    assert first.episodes == [(5, 3.0, 3, {"is_success": 1.0}), (6, 3.0, 3, {"is_success": 1.0})]
+
+
+def test_no_episode_is_shared_between_seeds_or_copies():
+    draws = []
+    for seed in (1, 2):
+        with training_of("algo=random", "env.num_envs=3", f"seed={seed}", *world("Counter", length=1)) as training:
+            draws += training.collector.collect(training.agent.policy, 5).obs[..., 1].ravel().tolist()
+    assert len(set(draws)) == 30
+
+
+def test_ou_noise_starts_again_with_each_episode():
+    noisy = ["algo=ddpg", "algo.noise=ou", "algo.learning_starts=0"]
+    with training_of(*noisy, *world("Counter", continuous=True)) as training:
+        memories = [training.collector.collect(training.agent.policy, 1).memory.any() for _ in range(5)]
+    assert memories == [False, True, True, False, True]
+
+
+@pytest.mark.parametrize("where", ["info", "obs", "method"])
+@pytest.mark.parametrize("algo", takes("discrete"))
+def test_an_illegal_action_is_never_taken(train, algo, where):
+    result = train(*small(algo), *world("Masked", where=where), "steps=160", "eval.episodes=3")
+    policy, env = rlrun.load_policy(result.dir), rlrun.make_env(result.dir)
+    for seed in range(20):
+        obs, info = env.reset(seed=seed)
+        assert policy(obs, info, explore=seed % 2 == 1) + 1 != env.unwrapped.illegal
+
+
+NESTED = spaces.Dict(
+    {"a": spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiBinary(2)]), "b": spaces.Box(0, 1, ())}
+)
+
+
+@pytest.mark.parametrize(
+    "observation_space", [NESTED, spaces.Box(0, 255, (7, 7, 3), np.uint8)], ids=["nested", "image"]
+)
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_any_algorithm_trains_on_any_observations(train, algo, observation_space):
+    action_space = spaces.Box(2, 3, (2, 2), np.float64) if is_continuous_only(algo) else spaces.Discrete(3, start=-1)
+    result = train(*small(algo), "steps=64", "eval.episodes=1", env=lambda: AnySpaces(observation_space, action_space))
+    assert action_space.contains(rlrun.load_policy(result.dir)(observation_space.sample()))
+
+
+@pytest.mark.parametrize(
+    "action_space",
+    [spaces.MultiDiscrete([2, 3], start=[1, -1]), spaces.MultiBinary(3), spaces.Box(-np.inf, np.inf, (2,))],
+)
+def test_ppo_takes_other_actions_and_the_rest_say_so(train, action_space):
+    def make():
+        return AnySpaces(spaces.Discrete(2), action_space)
+
+    assert action_space.contains(rlrun.load_policy(train(*small("ppo"), "steps=64", "compile=true", env=make).dir)(0))
+    for algo in ("dqn", "ddpg"):
+        with pytest.raises(rlrun.InputError, match="Algorithms for this environment: ppo, random"):
+            train(f"algo={algo}", env=make)
+
+
+def test_wrappers_and_the_time_limit_reach_training_and_evaluation(train):
+    wrappers = "env.wrappers=[{_target_:ClipReward,min_reward:0,max_reward:0.5},TimeAwareObservation]"
+    result = train("algo=random", "env=cartpole", "env.max_episode_steps=4", wrappers, "steps=8", "eval.episodes=2")
+    assert (result.dir / "episodes.csv").read_text() == "step,return,length\n4,2.0,4\n8,2.0,4\n"
+    assert result.eval_return == 2
+    assert rlrun.make_env(result.dir).observation_space.shape == (5,)
+
+
+def test_the_quick_action_check_gives_gymnasiums_answers(train):
+    quick = rlrun.make_env(train("algo=random", "steps=1").dir).action_space
+    plain = gym.make("CartPole-v1").action_space
+    assert quick == plain and repr(quick) == repr(plain)
+    for action in (-1, 0, 1, 2, True, 1.0, np.int64(1), np.array(3), "1", 2**70):
+        assert quick.contains(action) == plain.contains(action)

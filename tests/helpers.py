@@ -1,0 +1,73 @@
+import signal
+from contextlib import contextmanager
+from pathlib import Path
+
+from rlrun.config import catalog
+from rlrun.config.composer import Composer
+from rlrun.launch.preflight import make_plan
+from rlrun.run.lifecycle import built
+
+ROOT = Path(__file__).parent.parent
+ALGORITHMS = catalog.options("algo")
+LEARNERS = [algo for algo in ALGORITHMS if algo != "random"]
+
+
+def world(name, **kwargs):
+    """Overrides for an environment of tests/worlds.py."""
+    return ["env=gym", f"env.id=tests.worlds:{name}", *(f"+env.kwargs.{key}={value}" for key, value in kwargs.items())]
+
+
+def takes(kind):
+    return [algo for algo in ALGORITHMS if kind in catalog.action_kinds(algo)]
+
+
+def is_continuous_only(algo):
+    return "discrete" not in catalog.action_kinds(algo)
+
+
+def small(algo):
+    """Overrides with which any algorithm makes many updates in a few hundred steps, and its replay wraps round."""
+    keys = config_of(f"algo={algo}", "preset=none").describe()
+    wanted = {
+        "batch_size": 16,
+        "learning_starts": 32,
+        "rollout_steps": 16,
+        "epochs": 2,
+        "target_every": 20,
+        "n_step": 3,
+    }
+    overrides = [f"algo.{key}={value}" for key, value in wanted.items() if key in keys["algo"]]
+    overrides += ["buffer.capacity=100"] if "capacity" in keys["buffer"] else []
+    return [f"algo={algo}", "network.hidden=[16,16]", "env.num_envs=2", *overrides]
+
+
+def classic(algo):
+    return "env=pendulum" if is_continuous_only(algo) else "env=cartpole"
+
+
+def config_of(*overrides, **options):
+    return Composer(**options).job(overrides).config
+
+
+@contextmanager
+def training_of(*overrides):
+    """An agent and its collector, ready for a test to step by hand."""
+    with built(make_plan(config_of("preset=none", "device=cpu", "compile=false", *overrides), [])) as training:
+        training.collector.envs.reset()
+        yield training
+
+
+def signal_at(at, number=signal.SIGINT):
+    def hook(step, rollout, metrics):
+        if step - rollout.size < at <= step:
+            signal.raise_signal(number)
+
+    return hook
+
+
+def scalars(folder, tag):
+    """The (step, value) points that TensorBoard shows for a run."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    events = EventAccumulator(str(folder)).Reload()
+    return [(point.step, point.value) for point in events.Scalars(tag)] if tag else events.Tags()["scalars"]

@@ -1,0 +1,115 @@
+import json
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import rlrun
+from tests.helpers import ALGORITHMS, ROOT, classic, scalars, signal_at, small, world
+
+
+def result_in(folder):
+    return json.loads((Path(folder) / "result.json").read_text())
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_evaluating_saving_stopping_and_resuming_change_nothing(train, cli, algo, compiled):
+    command = [*small(algo), classic(algo), "steps=320", f"compile={compiled}", "env.max_episode_steps=23", "seed=3"]
+    command += ["env.normalize_obs=true", "env.normalize_reward=true", "optimizer.final_lr_fraction=0.1"]
+    command += ["algo.noise=ou", "algo.target_noise=0.1"] if algo == "ddpg" else []
+    plain = train(*command)
+    busy = train(*command, "eval.every=50", "eval.episodes=2", "checkpoint.every=70", "log.every=7")
+    with pytest.raises(KeyboardInterrupt):
+        train(*command, "hydra.run.dir=stopped", hooks=[signal_at(150)])
+    assert result_in("stopped")["status"] == "interrupted" and 150 <= result_in("stopped")["steps"] < 320
+    shutil.move("stopped", "moved")
+    assert cli("resume", "moved") == (0, "")
+
+    assert plain.weights_sha256 == busy.weights_sha256 == result_in("moved")["weights_sha256"]
+    assert result_in("moved")["updates"] == plain.updates
+    episodes = {(folder / "episodes.csv").read_text() for folder in (plain.dir, busy.dir, Path("moved"))}
+    assert len(episodes) == 1
+    other = train(*command, "seed=4")
+    assert (other.dir / "episodes.csv").read_text() not in episodes
+    assert other.weights_sha256 != plain.weights_sha256 or algo == "random"
+
+
+def test_steps_lost_in_a_crash_are_taken_again_and_logged_once(train, cli):
+    def crash(step, rollout, metrics):
+        if step == 180:
+            raise OSError("power cut")
+
+    command = [*small("dqn"), "steps=240", "checkpoint.every=100", "log.every=20", "eval.every=40", "eval.episodes=1"]
+    whole = train(*command)
+    with pytest.raises(OSError, match="power cut"):
+        train(*command, "hydra.run.dir=crashed", hooks=[crash])
+    assert cli("resume", "crashed")[0] == 0
+    assert result_in("crashed")["weights_sha256"] == whole.weights_sha256
+    assert Path("crashed/episodes.csv").read_text() == (whole.dir / "episodes.csv").read_text()
+    for tag in ("loss/q", "train/return", "eval/return"):
+        assert scalars("crashed", tag) == scalars(whole.dir, tag)
+
+
+def test_extending_a_finished_run_equals_a_longer_run(train, cli):
+    short, long = (train(*small("dqn"), f"steps={steps}") for steps in (100, 200))
+    assert cli("resume", short.dir, "steps=2e2")[0] == 0
+    assert result_in(short.dir)["weights_sha256"] == long.weights_sha256
+
+
+def test_an_environment_that_draws_from_the_global_generator_repeats_too(train, cli):
+    command = [*small("dqn"), *world("GlobalDraws"), "steps=100"]
+    short = train(*command, "steps=60", "eval.every=10", "eval.episodes=2")
+    assert cli("resume", short.dir, "steps=100") == (0, "")
+    assert result_in(short.dir)["weights_sha256"] == train(*command).weights_sha256
+
+
+def test_an_episode_that_cannot_be_played_again_is_given_up_with_a_notice(train, cli):
+    status, printed = cli("resume", train(*small("dqn"), *world("Unseeded"), "steps=40").dir, "steps=80")
+    assert status == 0 and "no longer bit-exact" in printed
+
+
+def test_training_leaves_the_callers_generators_and_threads_alone(train):
+    def draws(between):
+        random.seed(1), np.random.seed(1), torch.manual_seed(1)
+        between()
+        return random.random(), np.random.random(), torch.rand(1).item(), torch.get_num_threads()
+
+    assert draws(lambda: None) == draws(lambda: rlrun.load_policy(train("steps=1", "threads=2").dir))
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_a_process_that_is_stopped_or_killed_resumes_to_the_same_weights(train, cli, number, status):
+    command = [*small("dqn"), "preset=none", "eval.episodes=0", "checkpoint.every=50", "compile=false", "device=cpu"]
+    words = [sys.executable, "-m", "rlrun", *command, "steps=1e6", "hydra.run.dir=run"]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+        while not Path("run/policy.pt").exists() and process.poll() is None:
+            time.sleep(0.01)
+        busy = cli("resume", "run")
+        process.send_signal(number)
+    assert process.returncode == status
+    assert busy[0] == 2 and "another process" in busy[1]
+    steps = f"steps={result_in('run')['steps'] + 100}"
+    assert cli("resume", "run", steps)[0] == 0
+    assert result_in("run")["weights_sha256"] == train(*command, steps).weights_sha256
+
+
+@pytest.mark.parametrize(
+    "stored", sorted((ROOT / "tests/stored").glob("*/*")), ids=lambda path: "/".join(path.parts[-2:])
+)
+def test_runs_stored_by_earlier_releases_load_and_resume(cli, stored):
+    folder, expected = shutil.copytree(stored, "run"), json.loads((stored / "expected.json").read_text())
+    policy = rlrun.load_policy(folder)
+    assert np.ravel(policy(expected["obs"])).tolist() == pytest.approx(expected["action"], abs=1e-5)
+    assert policy.value(expected["obs"]) == pytest.approx(expected["value"], abs=1e-4)
+    before = result_in(folder)
+    assert cli("resume", folder, f"steps={before['steps'] + 64}")[0] == 0
+    assert result_in(folder)["steps"] == before["steps"] + 64 and result_in(folder)["updates"] > before["updates"]
+    assert (Path(folder) / "episodes.csv").read_text().startswith((stored / "episodes.csv").read_text())

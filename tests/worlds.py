@@ -1,0 +1,173 @@
+"""Tiny environments whose right answers are known."""
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+
+class World(gym.Env):
+    """Two choices: Discrete(2), or the sign of one continuous action."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+
+    def __init__(self, continuous=False):
+        self.action_space = spaces.Box(-1, 1, (1,)) if continuous else spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time, self.sign = 0, self.np_random.choice([-1.0, 1.0])
+        return self.observe(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.time += 1
+        reward, terminated, truncated = self.outcome(bool(np.ravel(action)[0] > 0))
+        return self.observe(), reward, terminated, truncated, {}
+
+    def observe(self):
+        return np.zeros(1, np.float32)
+
+
+class TwoSteps(World):
+    """Pays 1 at the second step, whatever is done: the first state is worth γ, and the second 1."""
+
+    def observe(self):
+        return np.array([min(self.time, 1)], np.float32)
+
+    def outcome(self, choice):
+        return float(self.time == 2), self.time == 2, False
+
+
+class MatchSign(World):
+    """One step, which pays 1 for choosing the sign that it shows."""
+
+    def observe(self):
+        return np.array([self.sign], np.float32)
+
+    def outcome(self, choice):
+        return float(choice == (self.sign > 0)), True, False
+
+
+class StayOrQuit(World):
+    """Staying pays 1 and truncates; quitting pays 2 and terminates. With γ = 0.9 they are worth 10 and 2."""
+
+    def outcome(self, stay):
+        return (1.0, False, True) if stay else (2.0, True, False)
+
+
+class OffCentre(gym.Env):
+    """One step, with bounds that differ by dimension, and a best action that is not in their middle."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    best = np.array([0.8, -8.0])
+
+    def __init__(self, bounded=True):
+        low, high = np.float32([0, -10]), np.float32([1, -2])
+        self.action_space = spaces.Box(low, high) if bounded else spaces.Box(-np.inf, np.inf, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return np.zeros(1, np.float32), -float(np.square((action - self.best) / [1, 8]).sum()) * 4, True, False, {}
+
+
+class Masked(gym.Env):
+    """Actions −1, 0 and 1, of which a different one is illegal at each step. Taking it is an error."""
+
+    action_space = spaces.Discrete(3, start=-1)
+
+    def __init__(self, where="info"):
+        self.where = where
+        plain = spaces.Discrete(3, start=5)
+        as_dict = spaces.Dict({"observation": plain, "action_mask": spaces.MultiBinary(3)})
+        self.observation_space = as_dict if where == "obs" else plain
+        if where == "method":
+            self.action_masks = lambda: np.arange(3) != self.illegal
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.observe()
+
+    def step(self, action):
+        assert action in (-1, 0, 1) and action + 1 != self.illegal
+        self.time += 1
+        obs, info = self.observe()
+        return obs, float(action), False, self.time == 5, info
+
+    def observe(self):
+        self.illegal = int(self.np_random.integers(3))
+        mask = (np.arange(3) != self.illegal).astype(np.int8)
+        if self.where == "obs":
+            return {"observation": 5 + self.illegal, "action_mask": mask}, {}
+        return 5 + self.illegal, {"action_mask": mask} if self.where == "info" else {}
+
+
+class Counter(World):
+    """Shows the time and a draw for the episode, and reuses its array. It ends after `length` steps, if ever."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (2,))
+
+    def __init__(self, continuous=False, length=3, terminates=False, offset=0.0, fault=None, fault_at=5):
+        super().__init__(continuous)
+        self.length, self.terminates, self.offset, self.fault, self.fault_at = (
+            length,
+            terminates,
+            offset,
+            fault,
+            fault_at,
+        )
+        self.steps, self.array = 0, np.zeros(2, np.float32)
+
+    def observe(self):
+        if self.time == 0:
+            self.draw = self.np_random.random()
+        self.array[:] = self.time, self.offset + self.draw
+        return self.array
+
+    def outcome(self, choice):
+        ended = self.time == self.length
+        return 1.0, ended and self.terminates, ended and not self.terminates
+
+    def step(self, action):
+        obs, reward, terminated, truncated, _ = super().step(action)
+        self.steps += 1
+        fault = self.fault if self.steps >= self.fault_at else None
+        if fault == "raise":
+            raise ZeroDivisionError("the simulator broke")
+        if fault == "old":
+            return obs, reward, terminated, {}
+        obs = {"obs": obs * np.nan, "shape": obs[:1]}.get(fault, obs)
+        return obs, np.inf if fault == "reward" else reward, terminated, truncated, {"is_success": True, "note": "text"}
+
+
+class Unseeded(Counter):
+    """Its episodes cannot be played again."""
+
+    def observe(self):
+        return np.random.default_rng().random(2).astype(np.float32)
+
+
+class GlobalDraws(World):
+    """Draws from NumPy's global generator, in one-step episodes."""
+
+    def outcome(self, choice):
+        return float(np.random.random()) * choice, True, False
+
+
+class AnySpaces(gym.Env):
+    """Gives samples of its observation space, and insists on members of its action space."""
+
+    def __init__(self, observation_space, action_space):
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return self.observation_space.sample(), 1.0, self.np_random.random() < 0.2, False, {}
