@@ -64,7 +64,7 @@ class Process:
 
 
 def in_turns(commands: Sequence[Sequence[object]]) -> list[Finished]:
-    """Only one worker runs at a time, for a small share of its work, so a machine's slow minute slows them all alike."""
+    """One worker runs at a time, for a small share of its work, so a machine's slow minute slows them all alike."""
     processes, finished = [], []
     for command in commands:
         processes.append(Process("benchmarks.worker", "rate", *command))

@@ -81,10 +81,11 @@ def test_exp_and_tanh_are_accurate_everywhere_and_nan_is_never_lost(run_compiled
     torch.testing.assert_close(run_compiled(function, x)[0], function(x), rtol=5e-7, atol=2e-38, equal_nan=True)
 
 
-def products(sizes):
+def products(sizes, zeros=0.0):
     generator = torch.Generator().manual_seed(0)
     for (m, k, n), flip_a, flip_b in itertools.product(sizes, (False, True), (False, True)):
         a, b = torch.randn(m, k, generator=generator), torch.randn(k, n, generator=generator)
+        a *= torch.rand(m, k, generator=generator) >= zeros
         a, b = a.t().contiguous().t() if flip_a else a, b.t().contiguous().t() if flip_b else b
         yield a, b, torch.randn(n, generator=generator), torch.randn(m, n, generator=generator)
 
@@ -95,9 +96,9 @@ def three_ways(a, b, bias, gate):
 
 def test_matrix_products_of_every_shape_and_layout(run_compiled):
     lengths, rng = [1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 17, 31, 32, 64, 70, 130, 257, 300], random.Random(0)
-    sizes = [tuple(rng.choices(lengths, k=3)) for _ in range(50)]
+    sizes = [tuple(rng.choices(lengths, k=3)) for _ in range(30)]
     sizes += [(270, 300, 140), (130, 257, 300), (2, 1100, 3), (4, 256, 256), (256, 256, 4), (256, 1, 256)]
-    operands = list(products(sizes))
+    operands = [*products(sizes), *products([(64, 64, 128), (70, 192, 256), (300, 128, 128)], zeros=0.6)]
     results, foreign = run_compiled(lambda: [three_ways(*each) for each in operands])
     exact = [[x.float() for x in three_ways(*(x.double() for x in each))] for each in operands]
     torch.testing.assert_close(results, exact, rtol=1e-4, atol=2e-4)
@@ -105,7 +106,7 @@ def test_matrix_products_of_every_shape_and_layout(run_compiled):
 
 
 def test_the_number_of_threads_does_not_change_a_product(backend, run_compiled, monkeypatch):
-    operands = list(products([(256, 256, 256), (100, 300, 270)]))
+    operands = [*products([(256, 256, 256), (100, 300, 270)]), *products([(200, 128, 128), (64, 128, 384)], zeros=0.6)]
     results = []
     for threads in (1, 2, 3):
         monkeypatch.setattr(backend, "threads", threads)

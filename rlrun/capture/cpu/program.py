@@ -6,7 +6,6 @@ import ctypes
 import itertools
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,13 +30,13 @@ class CpuBackend:
     def __init__(self, threads: int, before_building: Callable[[], None] = lambda: None) -> None:
         """Raises CannotCompile unless this machine has a compiler that works."""
         self.threads, self._before_building, self._toolchain = threads, before_building, Toolchain.find()
-        self.multiply = ctypes.cast(self.load(_read("multiply.cpp")).multiply, ctypes.c_void_p).value or 0
+        self.multiply = ctypes.cast(self.load('#include "multiply.cpp"').multiply, ctypes.c_void_p).value or 0
 
     def __call__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> CpuProgram:
         return CpuProgram(trace(function, args, REWRITES), self)
 
     def load(self, source: str) -> ctypes.CDLL:
-        return cache.load(_read("prelude.h") + source, self._toolchain, self._before_building)
+        return cache.load(f'#include "prelude.h"\n{source}\n', self._toolchain, self._before_building)
 
 
 class CpuProgram:
@@ -113,7 +112,3 @@ def _copy(to: Tensor, source: Tensor) -> None:
         once = tuple(slice(None if stride else 1) for stride in to.stride())
         to, source = to[once], source[once]
     to.copy_(source)
-
-
-def _read(name: str) -> str:
-    return Path(__file__).with_name(name).read_text("utf-8")

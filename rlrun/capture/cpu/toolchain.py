@@ -12,6 +12,8 @@ from pathlib import Path
 
 from rlrun.capture.graph import CannotCompile
 
+NATIVE = Path(__file__).with_name("native")
+
 # No -ffast-math: NaN must reach the loss, and sums must keep their order. -fno-builtin keeps short copying loops
 # from becoming calls of memcpy.
 _FLAGS = (
@@ -23,7 +25,7 @@ _FLAGS = (
 @dataclass(frozen=True)
 class Toolchain:
     command: tuple[str, ...]
-    version: str
+    version: str  # the compiler's, and the text of the files that a source may include
 
     @classmethod
     def find(cls) -> Toolchain:
@@ -37,10 +39,11 @@ class Toolchain:
         is_x86 = platform.machine() in ("x86_64", "AMD64")
         target = ["-march=native", "-mprefer-vector-width=512"] if is_x86 else ["-mcpu=native"]
         threads = "-fopenmp-simd" if "clang" in version else "-fopenmp"  # Clang's OpenMP would be a second one
-        return cls((*program, *_FLAGS.split(), *target, threads), version)
+        headers = "".join(path.read_text("utf-8") for path in sorted(NATIVE.glob("*.[ch]*")))
+        return cls((*program, *_FLAGS.split(), *target, threads), version + headers)
 
     def build(self, source: str, library: Path) -> None:
-        _run([*self.command, "-x", "c++", "-", "-o", str(library)], source)
+        _run([*self.command, "-I", str(NATIVE), "-x", "c++", "-", "-o", str(library)], source)
 
 
 def _run(command: list[str], given: str = "") -> str:

@@ -1,4 +1,5 @@
-// What generated code and multiply.cpp share. It includes no header, since reading them would double compile time.
+// What generated code and multiply.cpp share. It includes no system header: they would double compile time.
+#pragma once
 
 typedef long long i64;
 
@@ -154,7 +155,9 @@ INLINE i64 argmax(const From* x) {
 
 // Compiled code cannot raise, so an index out of range gives NaN, which stops the run at its loss.
 template <i64 length, i64 stride, class T>
-INLINE T gather(const T* x, i64 index) { return 0 <= index && index < length ? x[index * stride] : T(__builtin_nanf("")); }
+INLINE T gather(const T* x, i64 index) {
+  return 0 <= index && index < length ? x[index * stride] : T(__builtin_nanf(""));
+}
 
 template <i64 length, i64 stride, class T>
 INLINE void scatter_add(T* x, i64 index, T value) {

@@ -1,0 +1,36 @@
+# Each target first builds what it needs in .venv, with the versions in constraints.txt.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
+	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+
+.PHONY: demo test test-long benchmark
+
+demo: .venv/.installed
+	$(BIN)/rlrun algo=ddpg env=pendulum
+
+test: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-long: .venv/.installed-dev
+	$(BIN)/pytest -q -m long
+
+benchmark: .venv/.installed-benchmark
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(if $(PYTHON),,$(error rlrun needs Python 3.11 to 3.13. Name one, as in: make demo PYTHON=/path/to/python3.12))
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[$*]'
+	touch $@ .venv/.installed

@@ -1,0 +1,67 @@
+// Behind a ReLU, half or more of the activations and of their gradients are 0, and their products can be left out.
+// A row of `a` is taken 64 elements at a time, with a bit for each that is not 0.
+#pragma once
+#include "matrix.h"
+
+constexpr double SPARSE_LIMIT = 0.65;  // the share of elements that are not 0, up to which this is the quicker way
+constexpr int SPARSE_DEPTH = 64, SPARSE_VECTORS = 8, SPARSE_COLUMNS = SPARSE_VECTORS * LANES;
+
+INLINE unsigned long long nonzero_bits(const float* x) {
+  unsigned long long bits = 0;
+#ifdef __AVX__
+  typedef float Eight __attribute__((vector_size(32), aligned(4), may_alias));
+  UNROLLED for (int i = 0; i < 8; ++i)
+    bits |= (unsigned long long)__builtin_ia32_movmskps256((Eight)(((const Eight*)x)[i] != Eight{})) << 8 * i;
+#else
+  for (int i = 0; i < 64; ++i) bits |= (unsigned long long)(x[i] != 0) << i;
+#endif
+  return bits;
+}
+
+static bool is_sparse(const Product& p) {
+  const bool by_rows = p.a.column == 1, plain_bias = !p.bias.data || p.bias.column == 1;
+  if (p.k % SPARSE_DEPTH || p.n % SPARSE_COLUMNS || p.m < 64 || p.out.column != 1 || !plain_bias) return false;
+  if (!by_rows && p.a.row != 1) return false;
+  int count = 0;  // in 8 samples of 64
+  for (i64 i = 0; i < 8; ++i) {
+    const i64 row = by_rows ? p.m * i / 8 : i * 64 % (p.m - 63), k = by_rows ? i * 64 % p.k : p.k * i / 8;
+    count += __builtin_popcountll(nonzero_bits(&element(p.a, row, k)));
+  }
+  return count <= SPARSE_LIMIT * 8 * 64;
+}
+
+// The rows [top, bottom) and the columns [left, right) of the product.
+static void multiply_sparse(const Product& p, i64 top, i64 bottom, i64 left, i64 right) {
+  alignas(64) float panel[SPARSE_DEPTH * SPARSE_COLUMNS], block[BLOCK_ROWS * SPARSE_DEPTH];
+  unsigned long long bits[BLOCK_ROWS];
+  const Vector zero{};
+  for (i64 row = top; row < bottom; row += BLOCK_ROWS)
+    for (i64 k = 0; k < p.k; k += SPARSE_DEPTH) {
+      const i64 rows = least(BLOCK_ROWS, bottom - row);
+      Matrix a = from(p.a, row, k);
+      if (a.column != 1) pack(a, rows, SPARSE_DEPTH, SPARSE_DEPTH, block), a = {block, SPARSE_DEPTH, 1};
+      for (i64 i = 0; i < rows; ++i) bits[i] = nonzero_bits(&element(a, i, 0));
+      const Matrix start = k ? p.out : p.bias;
+      const bool last = k + SPARSE_DEPTH == p.k, relu = last && p.relu, gated = last && p.gate.data;
+      for (i64 column = left; column < right; column += SPARSE_COLUMNS) {
+        pack(from(p.b, k, column), SPARSE_DEPTH, SPARSE_COLUMNS, SPARSE_COLUMNS, panel);
+        for (i64 i = 0; i < rows; ++i) {
+          Vector sums[SPARSE_VECTORS];
+          UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) sums[j] = zero;
+          const float* factors = &element(a, i, 0);
+          for (unsigned long long rest = bits[i]; rest; rest &= rest - 1) {
+            const i64 d = __builtin_ctzll(rest);
+            const Vector* b = (const Vector*)panel + d * SPARSE_VECTORS;
+            UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) sums[j] += factors[d] * b[j];
+          }
+          const Vector* added = start.data ? (const Vector*)&element(start, row + i, column) : nullptr;
+          const Vector* gate = gated ? (const Vector*)&element(p.gate, row + i, column) : nullptr;
+          Vector* out = (Vector*)&element(p.out, row + i, column);
+          if (added) UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) sums[j] += added[j];
+          if (relu) UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) sums[j] = sums[j] < zero ? zero : sums[j];
+          if (gate) UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) sums[j] = gate[j] <= zero ? zero : sums[j];
+          UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) out[j] = sums[j];
+        }
+      }
+    }
+}
