@@ -26,7 +26,9 @@ def test_links_lead_to_files(page):
 
 def write_files_of(page):
     """Each code block that starts with a comment naming a file."""
-    for name, text in re.findall(r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
+    for name, text in re.findall(
+        r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL
+    ):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
 

@@ -31,10 +31,11 @@ class Table:
         self._remote = None if device.type == "cpu" else torch.zeros((rows, width), dtype=torch.uint8, device=device)
         self._device = device
 
-    def publish(self, start: int, stop: int) -> None:
-        """Make what was written to these rows visible to `fetch`."""
+    def publish(self, start: int, count: int) -> None:
+        """Make what was written to `count` rows visible to `fetch`. They may wrap round the end."""
         if self._remote is not None:
-            self._remote[start:stop].copy_(self._host[start:stop], non_blocking=True)
+            for rows in (slice(start, start + count), slice(max(0, start + count - len(self.rows)))):
+                self._remote[rows].copy_(self._host[rows], non_blocking=True)
 
     def staging(self, shape: tuple[int, ...]) -> tuple[Any, dict[str, Tensor]]:
         """Room for `fetch` to put that many rows in, and a view of each of its columns as [*shape, ...]."""

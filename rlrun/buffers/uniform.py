@@ -57,6 +57,7 @@ class UniformBuffer(Stateful):
             for name, column in self._table.columns.items()
         }
         self._copied = [(name, column) for name, column in self._by_slot.items() if name != "discount"]
+        self._ages, self._powers = np.arange(needs.n_step)[:, None], needs.gamma ** np.arange(1, needs.n_step)
         self._staging: dict[tuple[int, int], tuple[Any, Batch]] = {}
         self.rng = needs.rng
         self.draws, self.drawn = np.zeros(0), 0  # uniform numbers, and how many of them have been used
@@ -110,21 +111,22 @@ class UniformBuffer(Stateful):
             column[slots] = values if steps is None else values[steps]
         terminated = rollout.terminated if steps is None else rollout.terminated[steps]
         self._by_slot["discount"][slots] = self._gamma * ~terminated if 1 in terminated.tobytes() else self._gamma
-        self._table.publish(slots.start * self._copies, slots.stop * self._copies)
+        self._table.publish(slot * self._copies, (slots.stop - slot) * self._copies)
 
     def _lengthen(self, rollout: Rollout, time: int) -> None:
         columns = self._by_slot
         if time == 0:  # an episode that could not be restored on resuming was abandoned without an ending
             self.unfinished *= _same_rows(columns["next_obs"][(self.added - 1) % self._slots], rollout.obs[0])
-        for back in range(1, int(self.unfinished.max()) + 1):
-            slot, copies = (self.added - back) % self._slots, self.unfinished >= back
-            where = slice(None) if copies.all() else copies
-            columns["reward"][slot, where] += self._gamma**back * rollout.reward[time, where]
-            columns["discount"][slot, where] = self._gamma ** (back + 1) * ~rollout.terminated[time, where]
-            columns["next_obs"][slot, where] = rollout.next_obs[time, where]
-            if rollout.next_mask is not None:
-                columns["next_mask"][slot, where] = rollout.next_mask[time, where]
-            self._table.publish(slot * self._copies, (slot + 1) * self._copies)
+        # One entry for each row that lengthens: how many steps it holds so far, less one, and whose it is.
+        held, copy = np.nonzero(self._ages < self.unfinished)
+        rows = (self.added - 1 - held) % self._slots, copy
+        weight = self._powers[held]
+        columns["reward"][rows] += weight * rollout.reward[time][copy]
+        columns["discount"][rows] = weight * (self._gamma * ~rollout.terminated[time])[copy]
+        columns["next_obs"][rows] = rollout.next_obs[time][copy]
+        if rollout.next_mask is not None:
+            columns["next_mask"][rows] = rollout.next_mask[time][copy]
+        self._table.publish(((self.added - self._n_step) % self._slots) * self._copies, self._n_step * self._copies)
         going_on = ~(rollout.terminated[time] | rollout.truncated[time])
         self.unfinished[:] = np.minimum(self.unfinished + 1, self._n_step - 1) * going_on
 

@@ -65,6 +65,8 @@ def test_a_tensorboard_server_shows_a_sweeps_runs_side_by_side(cli):
             assert all(get(f"plugin/scalars/scalars?tag=train/return&run={name}") for name in names)
             query = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 10}
             groups = get("plugin/hparams/session_groups", query)["sessionGroups"]
-            assert {group["name"]: group["hparams"]["seed"] for group in groups} == {name: int(name[-1]) for name in names}
+            assert {group["name"]: group["hparams"]["seed"] for group in groups} == {
+                name: int(name[-1]) for name in names
+            }
         finally:
             server.kill()
