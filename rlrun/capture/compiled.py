@@ -24,7 +24,7 @@ Compile = Callable[[Callable[..., Any], tuple[Any, ...]], Program | None]
 class Compiled:
     def __init__(self, function: Callable[..., Any], compile: Compile) -> None:
         self._compile, self._eager = compile, Eager(function)
-        self._programs: dict[Any, Program | None] = {}
+        self._programs: dict[str, Program | None] = {}
         # A buffer refills the same tensors, so most calls have the last call's arguments, and nothing to look up.
         self._args: tuple[Any, ...] | None = None
         self._stacked: tuple[Any, ...] | None = None
@@ -47,7 +47,7 @@ class Compiled:
 
     def _bind(self, args: tuple[Any, ...], repeats: int | None) -> tuple[Callable[[], object], Program | None]:
         first = 0 if repeats is None else 1
-        layout = map_leaves(lambda tensor: (tensor.dtype, tuple(tensor.shape)[first:], tensor.stride()[first:]), args)
+        layout = repr(map_leaves(lambda x: (x.dtype, tuple(x.shape)[first:], x.stride()[first:]), args))
         if layout not in self._programs:
             self._programs[layout] = self._compile(self._eager.function, args if repeats is None else row(args, 0))
         if (program := self._programs[layout]) is None:

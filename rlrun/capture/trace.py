@@ -116,6 +116,8 @@ class _Recorder(TorchDispatchMode):
         result, known = op(*args, **kwargs), len(self.buffers)
         results = map_leaves(lambda tensor: self.view(tensor, "temporary"), result)
         writes = schema.is_mutable and torch.Tag.inplace_view not in op.tags
+        if writes and any(view.buffer.kind == "argument" for view in leaves(results, View)):
+            raise CannotCompile("it changes one of its arguments in place")
         if (writes or len(self.buffers) > known) and "empty" not in name:  # anything else only makes a view
             self.calls.append(Call(op, arguments, results))
         return result

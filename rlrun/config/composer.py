@@ -57,7 +57,7 @@ class Composer:
         self.name = user_files.BUILT_IN if primary is None else _PRIMARY
         if primary is not None:
             with _plain_errors():
-                ConfigStore.instance().store(_PRIMARY, user_files.as_primary(primary), provider="user")
+                ConfigStore.instance().store(_PRIMARY, user_files.as_primary(primary, self._is_gym_id), provider="user")
 
     def compose(self, texts: Sequence[str]) -> DictConfig:
         """Hydra's view: not yet checked or resolved, and with its own settings under `hydra`."""
@@ -105,19 +105,22 @@ class Composer:
                 raise InputError(f"{line} gives several values.\nAdd -m to sweep over them, or write a list as [a,b].")
             if key in catalog.GROUPS and not override.is_delete() and not isinstance(override.value(), dict):
                 self.loader.chosen.add(key)
-                rewritten += self._choose(key, "null" if override.value() is None else str(override.value()))
+                option = "null" if override.value() is None else str(override.value())
+                text = overrides.quoted(option)
+                rewritten += ["env=gym", f"++env.id={text}"] if self._is_gym_id(key, option) else [f"{key}={text}"]
             elif override.is_delete() or override.is_hydra_override() or self.loader.repository.group_exists(key):
                 rewritten.append(line)
             else:
                 rewritten.append(f"++{key}={value}")
         return rewritten
 
-    def _choose(self, group: str, option: str) -> list[str]:
+    def _is_gym_id(self, group: str, option: str) -> bool:
+        """Rather than an option of the group. Anything else is an error."""
         if ":" not in option and self.loader.repository.config_exists(f"{group}/{option}"):
-            return [f"{group}={overrides.quoted(option)}"]
+            return False
         known = self.loader.get_group_options(group)
         if group == "env" and overrides.looks_like_gym_id(option):
-            return ["env=gym", f"++env.id={overrides.quoted(option)}"]
+            return True
         if group == "preset":
             known += [f"{algo}/{env}" for algo, envs in catalog.presets().items() for env in envs]
         other = "\nFor any other, give its Gymnasium id or file.py:Class." if group == "env" else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def refuse_shadows(folder: Path, primary: Path | None) -> None:
             raise InputError(f"{theirs} would not be used. Add `--config-name config` to use it, or rename it.")
 
 
-def as_primary(path: Path) -> DictConfig:
+def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
     """The file as a config that lies on top of the built-in one, whether or not it says so.
 
     It may choose an option as `algo: ddpg`, in its defaults list or outside it, or by `algo.name`, as the config.yaml
@@ -64,6 +65,11 @@ def as_primary(path: Path) -> DictConfig:
             chosen[group] = node.pop(group)
         elif isinstance(value, DictConfig) and value.get("name") in catalog.options(group):
             chosen.setdefault(group, value.name)
+        elif value is None and group in node:
+            raise InputError(f"{path}: {group} is empty. Give it an option (see `rlrun list`), or leave it out.")
+        if group in chosen and is_gym_id(group, str(chosen[group])):
+            OmegaConf.update(node, "env.id", chosen[group])
+            chosen[group] = "gym"
     if not _includes_built_in(included, path.parent, set()):
         included.insert(0, BUILT_IN)
     if "_self_" not in included:

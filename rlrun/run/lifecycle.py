@@ -62,6 +62,7 @@ def execute(plan: Plan, training: Training, directory: RunDirectory) -> Result:
         finally:
             if console and recorder.result.status in ("finished", "interrupted"):
                 messages.closing(recorder.result, reason)
+    signals()  # one that came too late to stop this run must still stop a sweep
     return recorder.result
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from pathlib import Path
 
 from rlrun.run.directory import shown
 from rlrun.run.result import Result
@@ -17,7 +19,11 @@ def say(*pieces: str | tuple[str, str]) -> None:
 
         get_console().print(Text.assemble(*pieces), soft_wrap=True)
     else:
-        print("".join(piece if isinstance(piece, str) else piece[0] for piece in pieces), flush=True)
+        try:
+            print("".join(piece if isinstance(piece, str) else piece[0] for piece in pieces), flush=True)
+        except BrokenPipeError:  # as after `| head`, which is no reason to lose a run
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def opening(config: Config, result: Result) -> None:

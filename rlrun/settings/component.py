@@ -27,7 +27,7 @@ class Component:
         if not isinstance(data, dict):
             raise InputError(
                 f"{group} is a config group, but a config file sets it to {data!r}.\n"
-                f"Choose an option in that file's defaults list instead: `- override /{group}: {data}`."
+                f"Choose an option in that file's defaults list instead: `- override /{group}: OPTION`."
             )
         keys = dict(data)
         name, target, settings_class = (keys.pop(key, None) for key in ("name", "_target_", "_settings_"))

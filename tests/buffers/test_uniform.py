@@ -25,6 +25,8 @@ def filled(seed, steps, copies, horizon, n_step, slots):
     arrays += [terminated, truncated, next_obs, mask, mask]
     needs = BufferNeeds(SPEC, copies, 0.9, n_step, rng, torch.device("cpu"))
     buffer = UniformBuffer(needs, groups.UniformBuffer(slots * copies))
+    if seed % 2:  # sample from a second copy of the rows, as on a GPU
+        buffer._table._remote = torch.zeros_like(buffer._table._host)
     for start in range(0, steps, horizon):
         buffer.add(Rollout(*(array[start : start + horizon] for array in arrays)))
     return buffer, Rollout(*arrays)

@@ -42,6 +42,7 @@ UNTRACEABLE = {
     "branch": (lambda x: x * 2 if x.sum() > 0 else x, "reads a tensor's value"),
     "numpy": (lambda x: torch.tensor(np.sort(x.numpy())), "reads a tensor's value"),
     "list": (lambda x: x * x.tolist()[0], "reads a tensor's value"),
+    "in place": (lambda x: x.mul_(1), "changes one of its arguments"),
     "mask": (lambda x: x[x > 0], "no fixed shape"),
     "python noise": (lambda x: x + random.random(), "different at each call"),
     "numpy noise": (lambda x: x + torch.from_numpy(np.random.rand(1)), "different at each call"),

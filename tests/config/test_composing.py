@@ -91,6 +91,15 @@ def test_a_mistake_in_a_file_names_the_file_and_the_line():
 
 def test_a_gymnasium_id_is_short_for_env_gym():
     assert config_of("env=Acrobot-v1") == config_of("env=gym", "env.id=Acrobot-v1")
+    write("mine.yaml", "env: Acrobot-v1")
+    assert config_of(config_name="mine") == config_of("env=Acrobot-v1")
+
+
+@pytest.mark.parametrize(("text", "message"), [("algo: DDPG", "Did you mean ddpg"), ("algo:", "algo is empty")])
+def test_a_wrong_option_in_a_file_is_named(text, message):
+    write("mine.yaml", text)
+    with pytest.raises(InputError, match=message):
+        config_of(config_name="mine")
 
 
 def test_every_built_in_option_and_preset_composes_and_survives_being_stored():

@@ -58,6 +58,16 @@ def test_steps_lost_in_a_crash_are_taken_again_and_logged_once(train, cli):
         assert scalars("crashed", tag) == scalars(whole.dir, tag)
 
 
+@pytest.mark.parametrize(("echo_seconds", "is_saved"), [(60, True), (0, False)])
+def test_a_second_signal_stops_without_saving_unless_it_only_echoes_the_first(
+    train, monkeypatch, echo_seconds, is_saved
+):
+    monkeypatch.setattr("rlrun.run.hooks.signals.ECHO_SECONDS", echo_seconds)
+    with pytest.raises(KeyboardInterrupt):
+        train("algo=random", "hydra.run.dir=run", hooks=[signal_at(5), signal_at(5)])
+    assert result_in("run")["status"] == "interrupted" and Path("run/checkpoints").exists() == is_saved
+
+
 def test_extending_a_finished_run_equals_a_longer_run(train, cli):
     short, long = (train(*small("dqn"), f"steps={steps}") for steps in (100, 200))
     assert cli("resume", short.dir, "steps=2e2")[0] == 0

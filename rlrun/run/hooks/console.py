@@ -10,6 +10,7 @@ from time import monotonic
 
 from rlrun.core.protocols import Metrics
 from rlrun.core.rollout import Rollout
+from rlrun.run.messages import say
 
 
 class Lines:
@@ -39,7 +40,7 @@ class Lines:
         pass
 
     def _show(self, step: int, text: str) -> None:
-        print(f"step {text}", flush=True)
+        say(f"step {text}")
 
 
 class Bar(Lines):

@@ -6,8 +6,11 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from rlrun.core.errors import Interrupted
+
+ECHO_SECONDS = 1.0  # `timeout` and schedulers signal both the process and its group, which is one request
 
 
 class SafeStop(Interrupted):
@@ -19,6 +22,7 @@ class Signals:
 
     def __init__(self) -> None:
         self._number: int | None = None
+        self._when = 0.0
 
     def __call__(self, *_: object) -> None:
         if self._number is not None:
@@ -32,9 +36,10 @@ class Signals:
             yield
         finally:
             for number, handler in before.items():
-                signal.signal(number, handler)
+                signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def _handle(self, number: int, frame: object) -> None:
-        if self._number is not None:
+        if self._number is None:
+            self._number, self._when = number, monotonic()
+        elif monotonic() - self._when >= ECHO_SECONDS:
             raise Interrupted(number)
-        self._number = number
