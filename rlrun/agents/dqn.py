@@ -1,12 +1,11 @@
 """Deep Q-learning (Mnih et al. 2015), with optional double targets (van Hasselt et al. 2016)."""
 
 import torch
-from torch.nn import functional
 
 from rlrun.buffers.uniform import Batch
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
-from rlrun.ops.losses import only_legal, pick
+from rlrun.ops.losses import only_legal, pick, regression_loss
 from rlrun.ops.schedules import linear, multiples_between
 from rlrun.optim.target import Target
 from rlrun.parts import Parts
@@ -61,5 +60,5 @@ class DQN(Agent):
         target = torch.addcmul(policy.normalize_reward(batch.reward), batch.discount, next_value)
 
         q = pick(policy.q(obs), batch.action)
-        loss = functional.huber_loss(q, target) if self.settings.loss == "huber" else functional.mse_loss(q, target)
+        loss = regression_loss(q, target, self.settings.loss)
         return {"loss/q": loss, "train/q": q, "train/grad_norm": self.optimizer.minimize(loss)}

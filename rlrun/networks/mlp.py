@@ -19,11 +19,12 @@ class MLP(nn.Module):
     def __init__(self, shape: tuple[int, ...], settings: groups.MLP) -> None:
         super().__init__()
         sizes = [math.prod(shape), *settings.hidden]
-        self._layers = list(map(nn.Linear, sizes, sizes[1:]))  # a plain list is quicker to walk than a ModuleList
-        self.layers = nn.ModuleList(self._layers)
+        layers = list(map(nn.Linear, sizes, sizes[1:]))
+        self.layers = nn.ModuleList(layers)
+        self._weights = [(layer.weight, layer.bias) for layer in layers]  # a module's attributes are slow to look up
         self.activation = settings.activation
         if settings.init == "orthogonal":
-            for layer in self._layers:
+            for layer in layers:
                 nn.init.orthogonal_(layer.weight, math.sqrt(2))
                 nn.init.zeros_(layer.bias)
 
@@ -31,6 +32,6 @@ class MLP(nn.Module):
         activation = _ACTIVATIONS[self.activation]
         if features.dim() > 2:
             features = features.flatten(1)
-        for layer in self._layers:
-            features = activation(functional.linear(features, layer.weight, layer.bias))
+        for weight, bias in self._weights:
+            features = activation(functional.linear(features, weight, bias))
         return features

@@ -38,6 +38,7 @@ class Network(nn.Module):
         with torch.no_grad():
             self.head.weight.mul_(gain)
             self.head.bias.mul_(gain)
+        self._head_weights = self.head.weight, self.head.bias  # a module's attributes are slow to look up
 
     def forward(self, obs: Tensor, extra: Tensor | None = None) -> Tensor:
         if self.is_image:
@@ -46,8 +47,7 @@ class Network(nn.Module):
                 features = torch.relu(self.join(torch.cat([features, extra], 1)))
         else:
             features = self._features(obs if extra is None else torch.cat([obs, extra], 1))
-        head = self.head
-        return functional.linear(features, head.weight, head.bias)
+        return functional.linear(features, *self._head_weights)
 
     def _features(self, inputs: Tensor) -> Tensor:
         if not self.in_bf16:

@@ -1,5 +1,7 @@
 """Losses and the pieces of targets."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor
 
@@ -12,6 +14,16 @@ def pick(values: Tensor, action: Tensor) -> Tensor:
 def only_legal(scores: Tensor, mask: Tensor | None) -> Tensor:
     """Scores in which no illegal action can win. Finite, since an entropy multiplies them by a probability of 0."""
     return scores if mask is None else torch.where(mask, scores, -1e30)
+
+
+def regression_loss(prediction: Tensor, target: Tensor, kind: Literal["huber", "squared"]) -> Tensor:
+    """The mean of e², or Huber's: e² / 2 up to |e| = 1, and |e| − 1/2 beyond. The shapes must be the same."""
+    assert prediction.shape == target.shape
+    # The operators themselves: torch.nn.functional broadcasts first, which takes as long as the loss does.
+    operators, mean = torch._C._nn, 1
+    if kind == "huber":
+        return operators.huber_loss(prediction, target, mean, 1.0)
+    return operators.mse_loss(prediction, target, mean)
 
 
 def clipped_surrogate(ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:

@@ -38,6 +38,9 @@ class Optimizer(Stateful):
         self.rule = rule
         self.lr = runtime.mirror(torch.tensor(lr))
         self._parameters = tuple(parameters)
+        sizes = [parameter.numel() for parameter in parameters]
+        self._gradient = parameters[0].new_zeros(sum(sizes))
+        self._pieces = [piece.view_as(p) for piece, p in zip(self._gradient.split(sizes), parameters, strict=True)]
         self._one = parameters[0].new_ones(())
         self._schedule = (lr, final_lr, steps)
         # A tensor, since PyTorch makes one of a Python number at every use.
@@ -55,17 +58,17 @@ class Optimizer(Stateful):
         return self.apply(self.gradient(loss))
 
     def gradient(self, loss: Tensor) -> Tensor:
-        """The gradient as one vector."""
+        """The gradient as one vector, which the next call fills again."""
         # The engine itself: the checks that torch.autograd.grad makes first cost as much as a small layer does.
         engine, parameters = torch.autograd.Variable._execution_engine, self._parameters
         pieces = engine.run_backward((loss,), (self._one,), False, False, parameters, True, False)
-        return torch._C._nn.flatten_dense_tensors(
-            [torch.zeros_like(p) if piece is None else piece for p, piece in zip(parameters, pieces, strict=True)]
-        )
+        whole = [torch.zeros_like(p) if piece is None else piece for p, piece in zip(parameters, pieces, strict=True)]
+        torch._foreach_copy_(self._pieces, whole)
+        return self._gradient
 
     def apply(self, gradient: Tensor) -> Tensor:
         norm = torch.linalg.vector_norm(gradient)
         if self._max_grad_norm is not None:
-            gradient = gradient * (self._max_grad_norm / norm.maximum(self._max_grad_norm))
+            gradient.mul_(self._max_grad_norm.div(norm.maximum(self._max_grad_norm)))
         self.rule.apply(gradient, self.lr.tensor)
         return norm

@@ -99,6 +99,11 @@ def scatter_add(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     return x.clone().scatter_add_(dim, index, source)
 
 
+def copy_each(destinations: list[Tensor], sources: list[Tensor], non_blocking: bool = False) -> None:
+    for destination, source in zip(destinations, sources, strict=True):
+        destination.copy_(source)
+
+
 def adam(*lists: list[Tensor], decoupled: bool, lr: Any, beta1: float, beta2: float, **options: Any) -> Any:
     if options["amsgrad"] or options["maximize"] or options.get("grad_scale") is not None:
         return NotImplemented
@@ -120,6 +125,7 @@ def adam(*lists: list[Tensor], decoupled: bool, lr: Any, beta1: float, beta2: fl
 
 REWRITES: dict[str, Callable[..., Any]] = {
     "_efficientzerotensor": torch.zeros,
+    "_foreach_copy_": copy_each,
     "_fused_adam_": partial(adam, decoupled=False),
     "_fused_adamw_": partial(adam, decoupled=True),
     "_log_softmax": log_softmax,
