@@ -17,7 +17,8 @@ REPLAY_ROW_BYTES = 48  # on CartPole: two observations, an action, a reward and 
 
 def rates(names: list[str], peers: list[str], threads: list[int]) -> dict[tuple[str, str], int]:
     """Returns each side's better thread count."""
-    rows, limits, better = [], [], {}
+    rows, limits = [], []
+    better: dict[tuple[str, str], int] = {}
     for name in names:
         sides = ["compiled", "eager", *peers]
         keys = [(side, count) for side in (*sides, "arithmetic") for count in threads] + [("environment", 1)]

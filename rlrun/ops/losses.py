@@ -1,6 +1,6 @@
 """Losses and the pieces of targets."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -20,7 +20,8 @@ def regression_loss(prediction: Tensor, target: Tensor, kind: Literal["huber", "
     """The mean of e², or Huber's: e² / 2 up to |e| = 1, and |e| − 1/2 beyond. The shapes must be the same."""
     assert prediction.shape == target.shape
     # The operators themselves: torch.nn.functional broadcasts first, which takes as long as the loss does.
-    operators, mean = torch._C._nn, 1
+    operators: Any = torch._C._nn
+    mean = 1
     if kind == "huber":
         return operators.huber_loss(prediction, target, mean, 1.0)
     return operators.mse_loss(prediction, target, mean)
