@@ -33,11 +33,11 @@ def rates(names: list[str], peers: list[str], threads: list[int]) -> dict[tuple[
         total, env = 1e6 / best["compiled"]["rate"], 1e6 / runs["environment", 1]["rate"]
         flops = runs["arithmetic", better[name, "compiled"]]["rate"]
         arithmetic = 1e6 * WORKLOADS[name].flops_per_step / flops
-        times = [f"{value:,.0f}" for value in (total, env, arithmetic, total - env - arithmetic)]
+        times = [f"{value:,.0f}" for value in (total, env, arithmetic)]
         limits.append([name, *times, f"{flops / 1e9:.0f}"])
     against = [f"to {NAMES[peer]}" for peer in peers]
     print_table(["workload", "side", "threads", "updates", "steps/s", *against, "peak MB", "cold compile, s"], rows)
-    print_table(["workload", "µs a step", "environment", "arithmetic", "the rest", "GFLOP/s assumed"], limits)
+    print_table(["workload", "µs a step", "environment", "arithmetic", "GFLOP/s assumed"], limits)
     return better
 
 

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn import functional as f
 
 from rlrun.capture.cpu import formulas
+from rlrun.capture.cpu.program import CpuBackend
 from rlrun.capture.cpu.rewrites import REWRITES
 from rlrun.capture.trace import trace
 
@@ -94,7 +95,13 @@ def three_ways(a, b, bias, gate):
     return a @ b, torch.addmm(bias, a, b).relu(), torch.ops.aten.threshold_backward(a @ b, gate, 0)
 
 
-def test_matrix_products_of_every_shape_and_layout(run_compiled):
+@pytest.mark.parametrize(
+    "flags", ["", *(pytest.param(f, marks=pytest.mark.long) for f in ("-D__AVX512F__", "-U__AVX512F__ -U__AVX__"))]
+)
+def test_matrix_products_of_every_shape_and_layout(backend, run_compiled, monkeypatch, flags):
+    if flags:  # the tiles of other CPUs, in whatever instructions this one has
+        monkeypatch.setenv("CXX", f"c++ {flags}")
+        monkeypatch.setattr(backend, "multiply", CpuBackend(1).multiply)
     lengths, rng = [1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 17, 31, 32, 64, 70, 130, 257, 300], random.Random(0)
     sizes = [tuple(rng.choices(lengths, k=3)) for _ in range(30)]
     sizes += [(270, 300, 140), (130, 257, 300), (2, 1100, 3), (4, 256, 256), (256, 256, 4), (256, 1, 256)]

@@ -49,7 +49,8 @@ def test_a_tensorboard_server_shows_a_sweeps_runs_side_by_side(cli):
 
     def get(path, body=None):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://127.0.0.1:{port}/data/{path}", body and json.dumps(body).encode()) as reply:
+        url, headers = f"http://127.0.0.1:{port}/data/{path}", {"Content-Type": "application/json"}
+        with direct.open(urllib.request.Request(url, body and json.dumps(body).encode(), headers)) as reply:
             return json.load(reply)
 
     # The fast loader is left off because it looks for cloud credentials.
