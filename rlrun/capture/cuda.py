@@ -39,6 +39,6 @@ class CudaProgram:
 
     def _run(self, rows: list[list[Tensor]]) -> None:
         for row in rows:
-            if row:
-                torch._foreach_copy_(self._inputs, row)
+            for own, given in zip(self._inputs, row, strict=True):
+                own.copy_(given)
             self._graph.replay()

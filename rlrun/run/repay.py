@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rlrun.settings.run import Config
 
 UPDATES_TO_REPAY = 2500
-"""Compiling costs about as much as the overhead that it removes from this many updates, on fast and slow CPUs alike."""
+"""Compiling costs about as much as the overhead that it removes from this many updates."""
 
 
 def repays_compiling(configs: Iterable[Config]) -> bool:

@@ -1,4 +1,4 @@
-// What generated code and multiply.cpp share. It includes no system header: they would double compile time.
+// What generated code and multiply.cpp share. It includes no system header: reading them slows every compile.
 #pragma once
 
 typedef long long i64;
