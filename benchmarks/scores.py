@@ -30,7 +30,7 @@ def score(preset: str, seed: int, *overrides: str) -> tuple[float, int]:
 
 
 def main() -> None:
-    known = catalog.listing()["presets"]
+    known = catalog.preset_names()
     parser = argparse.ArgumentParser("python -m benchmarks.scores", description=__doc__)
     parser.add_argument("presets", nargs="*", metavar="ALGO/ENV", help=f"by default all: {', '.join(known)}")
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)

@@ -132,7 +132,7 @@ def time_arithmetic(threads: int) -> dict[str, float]:
 
 
 def main(task: str, name: str, side: str, threads: int, extra: list[str]) -> dict[str, float]:
-    if side == "sbx" and hasattr(os, "sched_setaffinity"):  # JAX has no setting for threads; it uses the cores it has
+    if side == "sbx" and hasattr(os, "sched_setaffinity"):  # JAX uses the cores that it has
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     if task == "solve":
         return solve_with_peer(SOLVES[name], side, threads)

@@ -2,11 +2,11 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from rlrun.buffers.uniform import Batch
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
+from rlrun.ops.losses import regression_loss
 from rlrun.optim.target import Target
 from rlrun.parts import Parts
 from rlrun.policies.deterministic import DeterministicPolicy
@@ -65,7 +65,7 @@ class DDPG(Agent):
 
         # The critic minimises (y − Q(s, a))².
         q = policy.critic(obs, batch.action).squeeze(1)
-        critic_loss = functional.mse_loss(q, target)
+        critic_loss = regression_loss(q, target, "squared")
         critic_norm = self.critic_optimizer.minimize(critic_loss)
 
         # The actor maximises Q(s, μ(s)).

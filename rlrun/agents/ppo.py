@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Array, Rollout
-from rlrun.ops.losses import clipped_surrogate, standardize
+from rlrun.ops.losses import clipped_surrogate, regression_loss, standardize
 from rlrun.ops.returns import explained_variance, gae
 from rlrun.parts import Parts
 from rlrun.policies.stochastic import StochasticPolicy
@@ -88,7 +87,7 @@ class PPO(Agent):
         log_ratio = log_prob - batch.old_log_prob
         ratio = log_ratio.exp()
         policy_loss = -clipped_surrogate(ratio, advantage, settings.clip)
-        value_loss = functional.mse_loss(policy.value(obs), batch.value_target)
+        value_loss = regression_loss(policy.value(obs), batch.value_target, "squared")
         loss = policy_loss + settings.value_weight * value_loss
         if settings.entropy_weight:
             loss = loss - settings.entropy_weight * entropy.mean()

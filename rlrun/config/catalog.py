@@ -24,11 +24,12 @@ def presets() -> dict[str, list[str]]:
     return {algo: options(f"preset/{algo}") for algo in options("algo")}
 
 
+def preset_names() -> list[str]:
+    return [f"{algo}/{env}" for algo, envs in presets().items() for env in envs]
+
+
 def action_kinds(algo: str) -> tuple[str, ...]:
-    data = _read("algo", algo)
-    if "_settings_" not in data["algo"]:  # a variant, which extends the first entry of its defaults list
-        return action_kinds(data["defaults"][0])
-    return locate(data["algo"]["_settings_"], "algo._settings_").actions
+    return locate(_read("algo", algo)["algo"]["_settings_"], "algo._settings_").actions
 
 
 def algorithms_for(kind: str) -> list[str]:
@@ -44,7 +45,7 @@ def listing() -> dict[str, Any]:
     return {
         "algorithms": algorithms,
         "environments": {env: {"id": _read("env", env)["id"]} for env in options("env")},
-        "presets": [f"{algo}/{env}" for algo, envs in presets().items() for env in envs],
+        "presets": preset_names(),
         "networks": options("network"),
         "optimizers": options("optimizer"),
         "buffers": options("buffer"),

@@ -122,7 +122,7 @@ class Composer:
         if group == "env" and overrides.looks_like_gym_id(option):
             return True
         if group == "preset":
-            known += [f"{algo}/{env}" for algo, envs in catalog.presets().items() for env in envs]
+            known += catalog.preset_names()
         other = "\nFor any other, give its Gymnasium id or file.py:Class." if group == "env" else ""
         raise InputError(
             f"unknown {group} {option}.{suggest(option, known)}\nThe options are: {', '.join(known)}.{other}"

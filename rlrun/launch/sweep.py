@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import sys
 import traceback
@@ -27,7 +28,8 @@ from rlrun.run.result import FORMAT, Result
 def start(composer: Composer, texts: Sequence[str]) -> bool:
     """Check every job, and then run them in turn. Returns whether all of them finished."""
     lines = composer.expand(texts)
-    varying = [[text for index, text in enumerate(job) if len({other[index] for other in lines}) > 1] for job in lines]
+    varies = [len(set(axis)) > 1 for axis in zip(*lines, strict=True)]
+    varying = [list(itertools.compress(job, varies)) for job in lines]
     jobs = [_checked(composer, job, number, varying[number]) for number, job in enumerate(lines)]
     entries = [
         {"dir": name, "config": job.config.describe()} for job, name in zip(jobs, _names(jobs, varying), strict=True)

@@ -30,7 +30,6 @@ class Forward:
         self.network, self.runtime = network, runtime
         # Chosen at first use, by when an optimiser has moved the weights to where they will stay.
         self._by_batch_size: dict[int, Callable[[Array], Array]] = {}
-        self._programs: list[object] = []  # they own the memory that their bound calls use
 
     def __call__(self, obs: Array) -> Array:
         run = self._by_batch_size.get(len(obs))
@@ -64,7 +63,6 @@ class Forward:
             run()
             return outputs.cpu().numpy() if on_host is None else on_host
 
-        self._programs.append(program)
         return forward
 
     def _in_numpy(self) -> Callable[[Array], Array]:

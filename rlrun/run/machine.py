@@ -65,7 +65,7 @@ def cores() -> int:
 
 
 def has_bf16(device: str) -> bool:
-    """In hardware. PyTorch emulates it anywhere, some 60 times more slowly."""
+    """In hardware. PyTorch emulates it anywhere, far more slowly."""
     if device != "cpu":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()

@@ -52,7 +52,8 @@ def load(directory: RunDirectory, best: bool, trust: bool) -> Policy:
 
 def start_from(policy: Policy, directory: RunDirectory) -> None:
     """Copy another run's weights and normalisers into `policy`. How it explores stays its own."""
-    theirs, mine = dict(tensors_in(_read(directory, False)["state"])), dict(tensors_in(snapshot(policy)))
+    state = snapshot(policy)
+    theirs, mine = dict(tensors_in(_read(directory, False)["state"])), dict(tensors_in(state))
     for name in sorted(mine.keys() | theirs.keys()):
         there, here = (
             f"has shape {list(side[name].shape)}" if name in side else "is absent" for side in (theirs, mine)
@@ -62,8 +63,7 @@ def start_from(policy: Policy, directory: RunDirectory) -> None:
                 f"init_from={shown(directory.path)} does not fit this run: {name} {there} there, and {here} here.\n"
                 "Use the same kind of algorithm, network, spaces, env.normalize_obs and env.normalize_reward."
             )
-    state = snapshot(policy)
-    for name, tensor in tensors_in(state):
+    for name, tensor in mine.items():
         tensor.copy_(theirs[name])
     restore(policy, state)
 

@@ -65,10 +65,11 @@ class CpuProgram:
         self._parts = [self._foreign(part) if isinstance(part, Foreign) else _native(library, part) for part in order]
 
     def bind(self, tensors: list[Tensor], repeats: int | None) -> Callable[[], object]:
-        """What runs the program on these tensors, or with `repeats`, on each of their rows. It does not hold them."""
+        """What runs the program on these tensors, or with `repeats`, on each of their rows."""
         if len(self._parts) != 1 or self.foreign:
             return partial(self._run_in_parts, tensors, repeats)
         frame = type(self._frame).from_buffer_copy(self._frame)
+        frame.owners = self, tensors  # type: ignore[attr-defined]  # of the memory that its addresses point to
         frame[0] = 1 if repeats is None else repeats
         for index, tensor in enumerate(tensors):
             frame[_HEADER_WORDS + 2 * index] = tensor.data_ptr()
