@@ -1,4 +1,4 @@
-# Precedence, lowest first: these defaults and the groups', the preset, your own config file, the command line.
+# Precedence, lowest first: these defaults and the groups', the preset or recipe, your own config file, the command line.
 defaults:
   - launch
   - _self_
@@ -8,6 +8,7 @@ defaults:
   - algo: ppo
   - env: cartpole
   - preset: auto
+  - recipe: none
 
 seed: 0
 steps: 100_000 # environment steps over all copies, rounded up to a whole collection

@@ -72,14 +72,14 @@ class Parts:
         if not isinstance(option.settings, OptimizerSettings):
             raise InputError(f"optimizer={option.name} needs a _settings_ class that extends OptimizerSettings.")
         own = {key: value for key, value in (("lr", lr), ("weight_decay", weight_decay)) if value is not None}
-        settings = dataclasses.replace(option.settings, **own)
-        rule = dataclasses.replace(option, settings=settings).build(flat_view(parameters))
+        option = option.replace(**own)
+        settings, rule = option.settings, option.build(flat_view(parameters))
         final_lr = settings.lr * settings.final_lr_fraction
         return Optimizer(parameters, rule, settings.lr, final_lr, self.steps, max_grad_norm, self._runtime)
 
     def replay(self, settings: ReplaySettings) -> Replay:
-        device = self._runtime.device
-        needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, self.rng("replay"), device)
+        rng, device = self.rng("replay"), self._runtime.device
+        needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps)
         return Replay(self._config.buffer.build(needs), self.copies, settings)
 
     def rng(self, name: str) -> np.random.Generator:

@@ -13,10 +13,12 @@ algo:
   learning_starts: 1000 # steps of uniform actions before the first update
   train_every: 1 # steps between rounds of updates
   gradient_steps: 1 # updates in each round
+  whole_passes: false # true makes each of those a shuffled pass over all of the replay
   tau: 0.01 # how far the target networks move after each update
   actor_lr: null # null takes optimizer.lr
   critic_lr: null
   critic_weight_decay: null # null takes optimizer.weight_decay
+  critic_hidden: null # null takes network.hidden
   noise: gaussian # or ou, for Ornstein-Uhlenbeck
   noise_scale: 0.2 # σ, in units where the action bounds are ±1
   ou_theta: 0.15

@@ -13,11 +13,16 @@ algo:
   learning_starts: 1000 # steps of uniform actions before the first update
   train_every: 1 # steps between rounds of updates
   gradient_steps: 1 # updates in each round
+  whole_passes: false # true makes each of those a shuffled pass over all of the replay
   double: false # the online network chooses the next action, and the target values it
+  dueling: false # Q is the sum of a value stream and an advantage stream
+  stream_width: 64 # of each stream's hidden layer
+  output_gain: 1.0 # scales the output layer's first weights
   loss: huber # or squared
   target_every: 250 # steps between moves of the target network
   tau: 1.0 # how far it moves each time; 1 is a copy
   epsilon_start: 1.0
   epsilon_end: 0.05
   epsilon_steps: 20_000 # over which ε falls from start to end
+  epsilon_delay: 0 # steps before it begins to fall
   max_grad_norm: 10.0

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from rlrun.buffers.replay import priorities
 from rlrun.buffers.uniform import Batch
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
@@ -24,6 +25,7 @@ class DDPG(Agent):
             noise_scale=settings.noise_scale,
             ou_theta=settings.ou_theta,
             ou_dt=settings.ou_dt,
+            critic_hidden=settings.critic_hidden,
         )
         self.policy.warming_up = settings.learning_starts > 0
         self.statistics = parts.statistics(self.policy, settings.gamma)
@@ -46,10 +48,11 @@ class DDPG(Agent):
         self.actor_optimizer.schedule(step - rollout.size)
         self.critic_optimizer.schedule(step - rollout.size)
         self.updates += due
-        batches = self.replay.sample(due)
-        return self._update.each(
-            batches, self.noise.normal(*batches.action.shape) if self.settings.target_noise else None
-        )
+        return self.replay.learn(due, self.update_each)
+
+    def update_each(self, batches: Batch) -> Metrics:
+        noise = self.noise.normal(*batches.action.shape) if self.settings.target_noise else None
+        return self._update.each(batches, noise)
 
     def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
         policy, settings = self.policy, self.settings
@@ -65,7 +68,7 @@ class DDPG(Agent):
 
         # The critic minimises (y − Q(s, a))².
         q = policy.critic(obs, batch.action).squeeze(1)
-        critic_loss = regression_loss(q, target, "squared")
+        critic_loss = regression_loss(q, target, "squared", batch.weight)
         critic_norm = self.critic_optimizer.minimize(critic_loss)
 
         # The actor maximises Q(s, μ(s)).
@@ -80,4 +83,5 @@ class DDPG(Agent):
             "train/q": q,
             "train/critic_grad_norm": critic_norm,
             "train/actor_grad_norm": actor_norm,
+            **priorities(batch, q, target),
         }

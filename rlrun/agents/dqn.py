@@ -1,7 +1,11 @@
-"""Deep Q-learning (Mnih et al. 2015), with optional double targets (van Hasselt et al. 2016)."""
+"""Deep Q-learning (Mnih et al. 2015), with optional double targets (van Hasselt et al. 2016).
+
+Dueling heads are the policy's, and n-step returns and priorities are the buffer's.
+"""
 
 import torch
 
+from rlrun.buffers.replay import priorities
 from rlrun.buffers.uniform import Batch
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
@@ -18,7 +22,8 @@ class DQN(Agent):
 
     def __init__(self, parts: Parts, settings: algos.DQN) -> None:
         self.settings = settings
-        self.policy = parts.policy(EpsilonGreedyPolicy)
+        stream_width = settings.stream_width if settings.dueling else None
+        self.policy = parts.policy(EpsilonGreedyPolicy, stream_width=stream_width, output_gain=settings.output_gain)
         self.policy.epsilon = self.epsilon(0)
         self.statistics = parts.statistics(self.policy, settings.gamma)
         self.optimizer = parts.optimizer(self.policy.q, max_grad_norm=settings.max_grad_norm)
@@ -32,7 +37,10 @@ class DQN(Agent):
         settings = self.settings
         if step < settings.learning_starts:
             return 1.0
-        return linear(settings.epsilon_start, settings.epsilon_end, step, settings.epsilon_steps)
+        if step < settings.epsilon_delay:
+            return settings.epsilon_start
+        fallen_for = step - settings.epsilon_delay
+        return linear(settings.epsilon_start, settings.epsilon_end, fallen_for, settings.epsilon_steps)
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.statistics.update(rollout)
@@ -40,7 +48,7 @@ class DQN(Agent):
         metrics = {"train/epsilon": self.policy.epsilon}
         if due := self.replay.add(rollout, step):
             self.optimizer.schedule(step - rollout.size)
-            metrics.update(self._update.each(self.replay.sample(due)))
+            metrics.update(self.replay.learn(due, self._update.each))
             self.updates += due
         for _ in range(multiples_between(step - rollout.size, step, self.settings.target_every)):
             self._follow()
@@ -60,5 +68,6 @@ class DQN(Agent):
         target = torch.addcmul(policy.normalize_reward(batch.reward), batch.discount, next_value)
 
         q = pick(policy.q(obs), batch.action)
-        loss = regression_loss(q, target, self.settings.loss)
-        return {"loss/q": loss, "train/q": q, "train/grad_norm": self.optimizer.minimize(loss)}
+        loss = regression_loss(q, target, self.settings.loss, batch.weight)
+        grad_norm = self.optimizer.minimize(loss)
+        return {"loss/q": loss, "train/q": q, "train/grad_norm": grad_norm, **priorities(batch, q, target)}

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from torch import Tensor
+
+from rlrun.buffers.prioritized import PrioritizedBuffer
 from rlrun.buffers.uniform import Batch, UniformBuffer
+from rlrun.core.protocols import Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.core.stateful import Stateful
 from rlrun.ops.schedules import multiples_between
 from rlrun.settings.algos import ReplaySettings
+
+TD_ERROR = "train/td_error"
 
 
 class Replay(Stateful):
     """A buffer, and the rule for when to learn from it.
 
     `gradient_steps` updates fall due at each multiple of `train_every` after `learning_starts`, so the ratio of
-    updates to environment steps is the same for any number of copies.
+    updates to environment steps is the same for any number of copies. With `whole_passes`, that many passes do.
     """
 
     def __init__(self, buffer: UniformBuffer, copies: int, settings: ReplaySettings) -> None:
@@ -29,7 +37,31 @@ class Replay(Stateful):
         self.buffer.add(rollout)
         settings = self.settings
         since = max(step - rollout.size, settings.learning_starts)
-        return multiples_between(since, step, settings.train_every) * settings.gradient_steps
+        due = multiples_between(since, step, settings.train_every) * settings.gradient_steps
+        return due * self._batches_in_pass() if settings.whole_passes else due
 
     def sample(self, batches: int) -> Batch:
         return self.buffer.sample(batches, self.settings.batch_size)
+
+    def learn(self, due: int, update: Callable[[Batch], Metrics]) -> Metrics:
+        """Give `update` that many batches, in stacks. Its metrics must include `priorities(...)`."""
+        buffer = self.buffer
+        if isinstance(buffer, PrioritizedBuffer):  # each batch's errors decide what the next one holds
+            for _ in range(due):
+                metrics = update(self.sample(1))
+                buffer.prioritize(metrics[TD_ERROR].numpy(force=True))
+            return {**metrics, "train/beta": buffer.beta}
+        if not self.settings.whole_passes:
+            return update(self.sample(due))
+        for _ in range(due // self._batches_in_pass()):
+            for batches in buffer.shuffled(self._batches_in_pass(), self.settings.batch_size):
+                metrics = update(batches)
+        return metrics
+
+    def _batches_in_pass(self) -> int:
+        return max(1, len(self.buffer) // self.settings.batch_size)
+
+
+def priorities(batch: Batch, prediction: Tensor, target: Tensor) -> Metrics:
+    """The metric by which a prioritised buffer ranks a batch's rows, and nothing for any other buffer."""
+    return {} if batch.weight is None else {TD_ERROR: (target - prediction.detach()).abs()}

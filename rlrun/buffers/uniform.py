@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from rlrun.core.stateful import Stateful
 from rlrun.settings import groups
 
 DRAWS_AT_ONCE = 2048  # scaling floats drawn ahead is several times as quick as `rng.integers` for each batch
+BATCHES_AT_ONCE = 16  # of a pass, which would otherwise need room for a second copy of the replay
 
 
 class Batch(NamedTuple):
@@ -27,6 +29,7 @@ class Batch(NamedTuple):
     discount: Tensor  # γ to the power of their number, or 0 if they ended in a terminal state
     next_obs: Tensor
     next_mask: Tensor | None = None
+    weight: Tensor | None = None  # of each one's loss, where they were not drawn uniformly
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class BufferNeeds:
     n_step: int
     rng: np.random.Generator
     device: torch.device
+    steps: int  # the length of the run
 
 
 class UniformBuffer(Stateful):
@@ -84,14 +88,25 @@ class UniformBuffer(Stateful):
 
     def sample(self, batches: int, batch_size: int) -> Batch:
         """Draw with replacement into tensors of [batches, batch_size, ...], which the next call fills again."""
-        if (staged := self._staging.get((batches, batch_size))) is None:
-            room, views = self._table.staging((batches, batch_size))
-            staged = self._staging[batches, batch_size] = room, Batch(**views)
         count = batches * batch_size
         if self.drawn + count > len(self.draws):
             self.draws, self.drawn = self.rng.random(max(count, DRAWS_AT_ONCE)), 0
         self.drawn += count
-        self._table.fetch((self.draws[self.drawn - count : self.drawn] * float(len(self))).astype(np.intp), staged[0])
+        rows = (self.draws[self.drawn - count : self.drawn] * float(len(self))).astype(np.intp)
+        return self.fetch(rows, batches, batch_size)
+
+    def shuffled(self, batches: int, batch_size: int) -> Iterator[Batch]:
+        """That many batches without replacement, a few at a time. Rows repeat only if there are too few."""
+        order = np.resize(self.rng.permutation(len(self)), (batches, batch_size))
+        for start in range(0, batches, BATCHES_AT_ONCE):
+            rows = order[start : start + BATCHES_AT_ONCE]
+            yield self.fetch(rows.ravel(), *rows.shape)
+
+    def fetch(self, rows: Array, batches: int, batch_size: int) -> Batch:
+        if (staged := self._staging.get((batches, batch_size))) is None:
+            room, views = self._table.staging((batches, batch_size))
+            staged = self._staging[batches, batch_size] = room, Batch(**views)
+        self._table.fetch(rows, staged[0])
         return staged[1]
 
     def get_state(self) -> dict[str, Any]:

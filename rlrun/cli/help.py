@@ -8,17 +8,18 @@ Usage
   rlrun -m key=a,b [key=value ...]  train a run for every combination
   rlrun resume DIR [steps=N]        carry on a run, or every unfinished run of a sweep
   rlrun eval DIR                    play a saved policy
-  rlrun list [--json]               show algorithms, environments and presets
+  rlrun list [--json]               show algorithms, environments, presets and recipes
 
 Examples
   rlrun algo=ddpg env=pendulum
   rlrun algo=ppo env=Acrobot-v1 steps=2e5 optimizer.lr=3e-4 network.hidden=[128,128]
   rlrun algo=dqn env=gym env.id=maze.py:Maze +env.kwargs.size=5
+  rlrun recipe=dqn_classic
   rlrun -m algo=dqn,ppo env=cartpole seed=1,2,3
   tensorboard --logdir outputs
 
 Groups
-  algo  env  network  optimizer  buffer  preset (preset=none switches tuned settings off)
+  algo  env  network  optimizer  buffer  recipe  preset (preset=none switches tuned settings off)
 
 Common keys
   seed  steps  stop_at_return  init_from=DIR  resume=auto  hydra.run.dir=DIR  hydra.sweep.dir=DIR

@@ -9,18 +9,21 @@ from rlrun.config.arguments import Parser
 
 
 def main(words: list[str]) -> int:
-    parser = Parser("rlrun list", description="Show the built-in algorithms, environments and presets.")
+    parser = Parser("rlrun list", description="Show the built-in algorithms, environments, presets and recipes.")
     parser.add_argument("--json", action="store_true", help="print the same as JSON")
     as_json, listing = parser.parse_args(words).json, catalog.listing()
     if as_json:
         print(json.dumps(listing, indent=2))
         return 0
-    print("Algorithms (algo=), each for any observations")
+    print("Algorithms (algo=)")
     for name, algo in listing["algorithms"].items():
-        print(f"  {name:<10}{algo['about']}")
-        print(f"  {'':<10}actions: {'; '.join(listing['action_spaces'][kind] for kind in algo['actions'])}")
+        print(f"  {name:<26}{algo['about']}")
+        print(f"  {'':<26}actions: {'; '.join(listing['action_spaces'][kind] for kind in algo['actions'])}")
         if algo["presets"]:
-            print(f"  {'':<10}presets: {', '.join(algo['presets'])}")
+            print(f"  {'':<26}presets: {', '.join(algo['presets'])}")
+    print("\nRecipes (recipe=)")
+    for name, recipe in listing["recipes"].items():
+        print(f"  {name:<26}{recipe['about']}")
     print("\nEnvironments (env=)")
     for name, env in listing["environments"].items():
         print(f"  {name:<26}{env['id'] or 'any other, by env.id: a Gymnasium id, module:Class or file.py:Class'}")

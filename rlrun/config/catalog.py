@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from rlrun.core.imports import locate
-from rlrun.settings.algos import ACTION_KINDS
+from rlrun.settings.algos import ACTION_KINDS, AlgoSettings
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
-GROUPS = ("algo", "env", "network", "optimizer", "buffer", "preset")
+GROUPS = ("algo", "env", "network", "optimizer", "buffer", "preset", "recipe")
 
 
 def options(group: str) -> list[str]:
@@ -29,7 +29,19 @@ def preset_names() -> list[str]:
 
 
 def action_kinds(algo: str) -> tuple[str, ...]:
-    return locate(_read("algo", algo)["algo"]["_settings_"], "algo._settings_").actions
+    return settings_class(algo).actions
+
+
+def settings_class(algo: str) -> type[AlgoSettings]:
+    """The one that its file names, or else that of the option which it extends."""
+    data = _read("algo", algo)
+    if name := data["algo"].get("_settings_"):
+        return locate(name, "algo._settings_")
+    return settings_class(data["defaults"][0])
+
+
+def recipes() -> list[str]:
+    return [name for name in options("recipe") if name != "none"]
 
 
 def algorithms_for(kind: str) -> list[str]:
@@ -46,6 +58,7 @@ def listing() -> dict[str, Any]:
         "algorithms": algorithms,
         "environments": {env: {"id": _read("env", env)["id"]} for env in options("env")},
         "presets": preset_names(),
+        "recipes": {name: {"about": _about("recipe", name)} for name in recipes()},
         "networks": options("network"),
         "optimizers": options("optimizer"),
         "buffers": options("buffer"),

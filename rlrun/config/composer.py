@@ -64,7 +64,7 @@ class Composer:
         with _plain_errors():
             cfg = self.loader.load_configuration(self.name, self.for_hydra(texts), RunMode.RUN)
             OmegaConf.set_struct(cfg, False)
-            cfg.preset = self.loader.preset
+            cfg.preset, cfg.recipe = self.loader.preset, cfg.hydra.runtime.choices.get("recipe") or "none"
             for group in catalog.GROUPS:
                 if isinstance(section := cfg.get(group), DictConfig):
                     section.name = cfg.hydra.runtime.choices.get(group)

@@ -22,7 +22,7 @@ _PARTS = {"network", "optimizer", "buffer"}
 class Loader(ConfigLoaderImpl):
     """`preset=auto` loads preset/ALGO/ENV.yaml, without its sections for the groups whose option the user chose.
 
-    In an algorithm's file, such a section may give the `name` of an option, and then applies to that option alone.
+    In an algorithm's file or a recipe, such a section may give the `name` of an option, and then applies to it alone.
     """
 
     def __init__(self, folders: Sequence[Path]) -> None:
@@ -62,7 +62,7 @@ class Loader(ConfigLoaderImpl):
             assert loaded is not None
             return _without(loaded, self._overruled & _PARTS)
         loaded = super()._load_single_config(default, repo)
-        if not path.startswith("algo/"):
+        if not path.startswith(("algo/", "recipe/")):
             return loaded
         meant_for = {group: OmegaConf.select(loaded.config, f"{group}.name") for group in _PARTS}
         return _without(

@@ -55,7 +55,7 @@ def restore(value: Any, saved: Any, path: str = "") -> Any:
     """Load `saved` into `value`, in place wherever possible, and return what should stand in its place."""
     if isinstance(value, Stateful):
         path, current = path or type(value).__name__, _fields(value)
-        if missing := sorted(current.keys() - saved.keys()):
+        if missing := sorted(current.keys() - saved.keys() - set(value.optional)):
             raise StateMismatch(f"nothing was saved for {path}.{missing[0]}")
         value.set_state({key: restore(current.get(key), item, f"{path}.{key}") for key, item in saved.items()})
     elif isinstance(value, nn.Module):

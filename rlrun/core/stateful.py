@@ -14,6 +14,8 @@ class Stateful:
     """
 
     transient: ClassVar[tuple[str, ...]] = ()
+    optional: ClassVar[tuple[str, ...]] = ()
+    """Names that the checkpoints of an earlier release lack."""
 
     def get_state(self) -> dict[str, Any]:
         """What to save. Override this and `set_state` together, where saving every attribute would not do."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,7 +14,8 @@ _CHANGEABLE = ("steps", "stop_at_return", "resume", *MACHINE_KEYS, "eval", "chec
 
 def applied(stored: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     """The stored config with dotted keys changed. Any other key may be repeated, as long as its value is the same."""
-    data, flat = copy.deepcopy(stored), flatten(stored)
+    data = Config.parse(stored).describe()
+    flat = flatten(data)
     for key, value in changes.items():
         *sections, last = key.split(".")
         if (sections or [last])[0] in _CHANGEABLE:
@@ -44,4 +44,4 @@ def differences(stored: dict[str, Any], config: Config) -> dict[str, Any]:
 
 def identity(config: Config) -> dict[str, Any]:
     """What makes a run the one that it is."""
-    return {key: value for key, value in config.describe().items() if key not in _CHANGEABLE}
+    return {key: value for key, value in config.describe(brief=True).items() if key not in _CHANGEABLE}

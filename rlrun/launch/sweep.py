@@ -32,7 +32,8 @@ def start(composer: Composer, texts: Sequence[str]) -> bool:
     varying = [list(itertools.compress(job, varies)) for job in lines]
     jobs = [_checked(composer, job, number, varying[number]) for number, job in enumerate(lines)]
     entries = [
-        {"dir": name, "config": job.config.describe()} for job, name in zip(jobs, _names(jobs, varying), strict=True)
+        {"dir": name, "config": job.config.describe(brief=True)}
+        for job, name in zip(jobs, _names(jobs, varying), strict=True)
     ]
     listing = json.dumps({"format": FORMAT, "import_folders": composer.import_folders, "jobs": entries}, indent=1)
     folder = _folder(jobs)
@@ -99,7 +100,7 @@ def _names(jobs: list[Job], varying: list[list[str]]) -> list[str]:
     names: list[str] = []
     taken: Counter[str] = Counter()
     for job, texts in zip(jobs, varying, strict=True):
-        pairs = [pair for pair in map(overrides.split, texts) if pair[0] not in ("algo", "env", "env.id", "seed")]
+        pairs = [pair for pair in map(overrides.split, texts) if pair[0] not in ("algo", "recipe", "env", "env.id", "seed")]
         short = Counter(key.rpartition(".")[2] for key, _ in pairs)
         labels = [
             f"{key if short[last := key.rpartition('.')[2]] > 1 else last}-{value.strip('[]').replace(',', 'x')}"
@@ -114,11 +115,11 @@ def _names(jobs: list[Job], varying: list[list[str]]) -> list[str]:
 def _folder(jobs: list[Job]) -> Path:
     if jobs[0].sweep_dir:
         return Path(jobs[0].sweep_dir).expanduser().absolute()
-    algos = dict.fromkeys(job.config.algo.name for job in jobs)
+    algos = dict.fromkeys(naming.method_label(job.config) for job in jobs)
     envs = dict.fromkeys(naming.env_label(job.config) for job in jobs)
     name = f"sweep_{naming.safe('+'.join(algos))}_{naming.safe('+'.join(envs))}"
     if jobs[0].config.resume == "auto":
-        return naming.lasting_folder(name, [job.config.describe() for job in jobs]).absolute()
+        return naming.lasting_folder(name, [job.config.describe(brief=True) for job in jobs]).absolute()
     return naming.new_folder(name).absolute()
 
 

@@ -34,10 +34,7 @@ class Network(nn.Module):
         width = _width(self.body, shape)
         if self.is_image and extra:  # extra inputs cannot join an image, so they join its features
             self.join = nn.Linear(width + extra, width)
-        self.head = nn.Linear(width, outputs)
-        with torch.no_grad():
-            self.head.weight.mul_(gain)
-            self.head.bias.mul_(gain)
+        self.head = output_layer(width, outputs, gain)
         self._head_weights = self.head.weight, self.head.bias  # a module's attributes are slow to look up
 
     def forward(self, obs: Tensor, extra: Tensor | None = None) -> Tensor:
@@ -54,6 +51,14 @@ class Network(nn.Module):
             return self.body(inputs)
         with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):
             return self.body(inputs).float()
+
+
+def output_layer(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    with torch.no_grad():
+        layer.weight.mul_(gain)
+        layer.bias.mul_(gain)
+    return layer
 
 
 def _width(body: nn.Module, shape: tuple[int, ...]) -> int:

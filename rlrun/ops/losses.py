@@ -16,15 +16,19 @@ def only_legal(scores: Tensor, mask: Tensor | None) -> Tensor:
     return scores if mask is None else torch.where(mask, scores, -1e30)
 
 
-def regression_loss(prediction: Tensor, target: Tensor, kind: Literal["huber", "squared"]) -> Tensor:
-    """The mean of e², or Huber's: e² / 2 up to |e| = 1, and |e| − 1/2 beyond. The shapes must be the same."""
+def regression_loss(
+    prediction: Tensor, target: Tensor, kind: Literal["huber", "squared"], weight: Tensor | None = None
+) -> Tensor:
+    """The mean of w e², or Huber's: w e² / 2 up to |e| = 1, and w (|e| − 1/2) beyond. The shapes must be the same."""
     assert prediction.shape == target.shape
     # The operators themselves: torch.nn.functional broadcasts first, which takes as long as the loss does.
     operators: Any = torch._C._nn
-    mean = 1
+    reduction = 1 if weight is None else 0  # their mean, or each by itself
     if kind == "huber":
-        return operators.huber_loss(prediction, target, mean, 1.0)
-    return operators.mse_loss(prediction, target, mean)
+        loss = operators.huber_loss(prediction, target, reduction, 1.0)
+    else:
+        loss = operators.mse_loss(prediction, target, reduction)
+    return loss if weight is None else (weight * loss).mean()
 
 
 def clipped_surrogate(ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:

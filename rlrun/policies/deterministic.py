@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from torch import Tensor
 
@@ -17,11 +19,19 @@ class DeterministicPolicy(Policy):
     With Ornstein-Uhlenbeck noise the memory is that noise, so it starts again with each episode.
     """
 
-    def __init__(self, blueprint: Blueprint, noise: str, noise_scale: float, ou_theta: float, ou_dt: float) -> None:
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        noise: str,
+        noise_scale: float,
+        ou_theta: float,
+        ou_dt: float,
+        critic_hidden: Sequence[int] | None = None,
+    ) -> None:
         super().__init__(blueprint)
         size = self.spec.actions.size
         self.actor = self.make_network(size, gain=0.1)
-        self.critic = self.make_network(1, extra=size)
+        self.critic = self.make_network(1, extra=size, hidden=critic_hidden)
         self._actor = self.make_forward(self.actor)
         self._is_ou, self._scale, self._theta, self._dt = noise == "ou", noise_scale, ou_theta, ou_dt
         self.warming_up = False  # explore uniformly

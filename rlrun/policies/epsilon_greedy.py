@@ -7,6 +7,7 @@ from torch import Tensor
 
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
+from rlrun.networks.dueling import Dueling
 from rlrun.ops.losses import only_legal
 from rlrun.policies.policy import Blueprint, Policy
 
@@ -14,10 +15,15 @@ from rlrun.policies.policy import Blueprint, Policy
 class EpsilonGreedyPolicy(Policy):
     """argmaxₐ Q(s, a), or with probability ε a uniform action."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: Blueprint, stream_width: int | None = None, output_gain: float = 1.0) -> None:
+        """With a `stream_width`, Q is a dueling network."""
         super().__init__(blueprint)
-        self._actions = self.spec.discrete
-        self.q = self.make_network(self._actions.size)
+        self._actions = actions = self.spec.discrete
+        if stream_width is None:
+            self.q = self.make_network(actions.size, gain=output_gain)
+        else:
+            body, observations = blueprint.network.build, self.spec.observations
+            self.q = self.place(Dueling(body, observations, actions.size, stream_width, output_gain))
         self._q = self.make_forward(self.q)
         self.epsilon = 1.0
 

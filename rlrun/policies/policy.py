@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -59,9 +60,15 @@ class Policy(Stateful):
         """V(s), or Q at the greedy action, for normalised observations and in normalised rewards."""
         raise NotImplementedError(f"{type(self).__name__} learns no values")
 
-    def make_network(self, outputs: int, extra: int = 0, gain: float = 1.0) -> Network:
-        """A new network of the kind that the `network` group chose."""
-        network = Network(self.blueprint.network.build, self.spec.observations, outputs, extra, gain)
+    def make_network(
+        self, outputs: int, extra: int = 0, gain: float = 1.0, hidden: Sequence[int] | None = None
+    ) -> Network:
+        """A new network of the kind that the `network` group chose. `hidden` replaces `network.hidden`."""
+        body = self.blueprint.network if hidden is None else self.blueprint.network.replace(hidden=tuple(hidden))
+        return self.place(Network(body.build, self.spec.observations, outputs, extra, gain))
+
+    def place(self, network: Network) -> Network:
+        """Give a network the run's device and precision."""
         network.in_bf16 = self.blueprint.runtime.precision == "bf16"
         return network.to(self.blueprint.runtime.device)
 

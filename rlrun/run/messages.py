@@ -31,7 +31,8 @@ def opening(config: Config, result: Result) -> None:
     how += f", {'compiled' if result.compile else 'eager'}, {result.precision}"
     steps = f"from step {result.steps:,} to {config.steps:,}" if result.steps else f"{config.steps:,} steps"
     title = f"{config.algo.name} on {config.env.id}"
-    say((title, "bold"), f": seed {config.seed}, {steps}, preset {config.preset} ({how})")
+    source = f"preset {config.preset}" if config.recipe == "none" else f"recipe {config.recipe}"
+    say((title, "bold"), f": seed {config.seed}, {steps}, {source} ({how})")
 
 
 def closing(result: Result, reason: str) -> None:

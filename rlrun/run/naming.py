@@ -17,6 +17,10 @@ from rlrun.settings.run import Config
 OUTPUTS = Path("outputs")
 
 
+def method_label(config: Config) -> str:
+    return safe(config.algo.name if config.recipe == "none" else config.recipe)
+
+
 def env_label(config: Config) -> str:
     env = config.env
     return safe(env.id.rpartition(":")[2] if env.name == "gym" and env.id else env.name)
@@ -24,7 +28,7 @@ def env_label(config: Config) -> str:
 
 def run_name(config: Config, varying: Iterable[str] = ()) -> str:
     """Such as ddpg_pendulum_seed1, or with what a sweep varies, ddpg_pendulum_lr-0.001_seed1."""
-    return "_".join([safe(config.algo.name), env_label(config), *map(safe, varying), f"seed{config.seed}"])[-180:]
+    return "_".join([method_label(config), env_label(config), *map(safe, varying), f"seed{config.seed}"])[-180:]
 
 
 def safe(text: str) -> str:

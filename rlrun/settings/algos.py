@@ -1,11 +1,12 @@
-"""The settings of each algorithm. conf/algo holds their values, and says what each one does."""
+"""What every algorithm declares, and the settings of DQN, DDPG and PPO. conf/algo holds their values."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from rlrun.settings.parse import Count, Fraction, NonNegative, Positive, PositiveCount, Rate
+from rlrun.core.errors import InputError
+from rlrun.settings.parse import Count, Fraction, NonNegative, Positive, PositiveCount, Rate, added
 
 ACTION_KINDS = {
     "discrete": "Discrete",
@@ -26,6 +27,9 @@ class AlgoSettings:
         """About how many gradient steps a run will take, from which `compile=auto` decides."""
         return 0
 
+    def check(self, config: Any) -> None:
+        """Raise InputError if the rest of the run's config does not suit this algorithm."""
+
 
 @dataclass(frozen=True)
 class ReplaySettings(AlgoSettings):
@@ -39,9 +43,11 @@ class ReplaySettings(AlgoSettings):
     learning_starts: Count
     train_every: PositiveCount
     gradient_steps: PositiveCount
+    whole_passes: bool = added(False)
 
     def planned_updates(self, steps: int, copies: int) -> float:
-        return max(0, steps - self.learning_starts) / self.train_every * self.gradient_steps
+        batches = max(1, self.learning_starts // self.batch_size) if self.whole_passes else 1  # at least
+        return max(0, steps - self.learning_starts) / self.train_every * self.gradient_steps * batches
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,10 @@ class DQN(ReplaySettings):
     epsilon_end: Fraction
     epsilon_steps: Count
     max_grad_norm: Positive | None
+    epsilon_delay: Count = added(0)
+    dueling: bool = added(False)
+    stream_width: PositiveCount = added(64)
+    output_gain: NonNegative = added(1.0)
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,14 @@ class DDPG(ReplaySettings):
     target_noise: NonNegative
     target_noise_clip: NonNegative
     max_grad_norm: Positive | None
+    critic_hidden: tuple[PositiveCount, ...] | None = added(None)
+
+    def check(self, config: Any) -> None:
+        if self.critic_hidden is not None and config.network.get("hidden") is None:
+            raise InputError(
+                f"algo.critic_hidden replaces network.hidden, which network={config.network.name} does not have.\n"
+                "Set algo.critic_hidden=null."
+            )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from rlrun.core.errors import InputError
 from rlrun.core.imports import locate
-from rlrun.settings.parse import parse, refuse_unknown
+from rlrun.settings.parse import as_data, fields_as_data, parse, refuse_unknown
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,13 @@ class Component:
             refuse_unknown(self.settings, [parameter.name for parameter in parameters], f"{self.group}.")
         return factory(*args, **self.settings)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, brief: bool = False) -> dict[str, Any]:
         """Plain data from which `parse` gives the same component."""
         head = {"name": self.name, "_target_": self.target, "_settings_": self.settings_class}
-        keys = dataclasses.asdict(self.settings) if self.settings_class else self.settings
-        return {key: value for key, value in head.items() if value is not None} | plain(keys)
+        keys = fields_as_data(self.settings, brief) if self.settings_class else as_data(self.settings)
+        return {key: value for key, value in head.items() if value is not None} | keys
 
-
-def plain(value: Any) -> Any:
-    """`value` with lists for tuples, as YAML and JSON would give it back."""
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+    def replace(self, **keys: Any) -> Component:
+        """The same option, with some of its settings changed."""
+        settings = dataclasses.replace(self.settings, **keys) if self.settings_class else self.settings | keys
+        return dataclasses.replace(self, settings=settings)

@@ -45,3 +45,11 @@ class SGD(OptimizerSettings):
 @dataclass(frozen=True)
 class UniformBuffer:
     capacity: PositiveCount
+
+
+@dataclass(frozen=True)
+class PrioritizedBuffer(UniformBuffer):
+    alpha: Fraction
+    beta_start: Fraction
+    beta_end: Fraction
+    eps: Positive

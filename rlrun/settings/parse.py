@@ -41,6 +41,30 @@ Rate = Annotated[float, Range(0, 1, open_low=True)]
 Auto = Literal["auto"]
 
 
+def added(meaning_when_absent: Any) -> Any:
+    """A field that configs stored by an earlier release lack. conf/ still holds its default."""
+    return dataclasses.field(default=meaning_when_absent, kw_only=True, metadata={"added": True})
+
+
+def as_data(settings: Any, brief: bool = False) -> Any:
+    """Plain data, as YAML and JSON would give it back. `brief` leaves out added keys that change nothing."""
+    if hasattr(settings, "describe"):
+        return settings.describe(brief)
+    if dataclasses.is_dataclass(settings):
+        return fields_as_data(settings, brief)
+    if isinstance(settings, dict):
+        return {key: as_data(item, brief) for key, item in settings.items()}
+    return [as_data(item, brief) for item in settings] if isinstance(settings, list | tuple) else settings
+
+
+def fields_as_data(settings: Any, brief: bool) -> dict[str, Any]:
+    return {
+        field.name: as_data(getattr(settings, field.name), brief)
+        for field in dataclasses.fields(settings)
+        if not (brief and field.metadata.get("added") and getattr(settings, field.name) == field.default)
+    }
+
+
 class _Misfit(Exception):
     """A value is not of the type asked for."""
 

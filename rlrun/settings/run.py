@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.component import Component, plain
-from rlrun.settings.parse import Auto, Count, PositiveCount, parse
+from rlrun.settings.algos import AlgoSettings
+from rlrun.settings.component import Component
+from rlrun.settings.parse import Auto, Count, PositiveCount, added, fields_as_data, parse
 
 GROUPS = ("algo", "network", "optimizer", "buffer")
 
@@ -58,6 +58,7 @@ class RunSettings:
     compile: Auto | bool
     precision: Literal["auto", "fp32", "bf16"]
     preset: str
+    recipe: str = added("none")
     eval: EvalSettings
     checkpoint: CheckpointSettings
     log: LogSettings
@@ -91,17 +92,13 @@ class Config(RunSettings):
         fields: dict[str, Any] = vars(settings) | {group: Component.parse(group, data[group]) for group in GROUPS}
         config = cls(**fields)
         config._check_buffer()
+        if isinstance(config.algo.settings, AlgoSettings):
+            config.algo.settings.check(config)
         return config
 
-    def describe(self) -> dict[str, Any]:
-        """Plain data from which `parse` gives the same config."""
-        data = {}
-        for name, value in vars(self).items():
-            if isinstance(value, Component):
-                data[name] = value.describe()
-            else:
-                data[name] = plain(dataclasses.asdict(value)) if dataclasses.is_dataclass(value) else value  # type: ignore[arg-type]
-        return data
+    def describe(self, brief: bool = False) -> dict[str, Any]:
+        """Plain data from which `parse` gives the same config. `brief` data stays the same when a release adds keys."""
+        return fields_as_data(self, brief)
 
     def _check_buffer(self) -> None:
         replays = self.algo.get("replays")

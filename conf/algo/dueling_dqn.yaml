@@ -1,0 +1,9 @@
+# @package _global_
+# DQN with double targets, and separate streams for a state's value and its actions' advantages.
+defaults:
+  - dqn
+  - _self_
+
+algo:
+  double: true
+  dueling: true

@@ -1,0 +1,2 @@
+# No hidden layer.
+_target_: rlrun.networks.linear.Linear

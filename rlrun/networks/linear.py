@@ -1,0 +1,10 @@
+"""`network=linear`: no hidden layer."""
+
+from torch import nn
+
+
+class Linear(nn.Flatten):
+    """A body that passes its input on, so that the output layer which `Network` adds is all there is."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
