@@ -14,10 +14,12 @@ from rlrun.buffers.uniform import BufferNeeds
 from rlrun.capture.eager import Captured
 from rlrun.capture.noise import Noise
 from rlrun.capture.runtime import Runtime
+from rlrun.capture.stage import Stage
 from rlrun.core.errors import InputError
 from rlrun.core.rollout import Array
 from rlrun.core.seeds import Seeds
 from rlrun.core.spec import EnvSpec
+from rlrun.ops.schedules import linear
 from rlrun.optim.flat import flat_view
 from rlrun.optim.optimizer import Optimizer
 from rlrun.optim.target import trainable
@@ -48,6 +50,10 @@ class Parts:
     def copies(self) -> int:
         return self._config.env.num_envs
 
+    @property
+    def time_limit(self) -> int | None:
+        return self._config.env.max_episode_steps
+
     def policy(self, cls: type[P], **options: Any) -> P:
         """The agent's policy, holding the weights of `init_from` if that is set. `options` must be plain data."""
         config = self._config
@@ -77,6 +83,11 @@ class Parts:
         final_lr = settings.lr * settings.final_lr_fraction
         return Optimizer(parameters, rule, settings.lr, final_lr, self.steps, max_grad_norm, self._runtime)
 
+    def learning_rate(self, step: int) -> float:
+        """`optimizer.lr` as it stands at this step, for an agent that needs no optimiser."""
+        settings = self._config.optimizer.settings
+        return linear(settings.lr, settings.lr * settings.final_lr_fraction, step, self.steps)
+
     def replay(self, settings: ReplaySettings) -> Replay:
         rng, device = self.rng("replay"), self._runtime.device
         needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps)
@@ -92,6 +103,10 @@ class Parts:
     def capture(self, function: Callable[..., Any]) -> Captured:
         """`function`, run in the fastest way at hand. docs/extending.md lists what it must keep to."""
         return self._runtime.capture(function)
+
+    def stage(self) -> Stage:
+        """What turns arrays into the arguments of a captured function, more cheaply than `tensor` does."""
+        return Stage(self._runtime)
 
     def tensor(self, array: Array) -> Tensor:
         """A copy of an array on the run's device."""

@@ -56,7 +56,7 @@ def listing() -> dict[str, Any]:
     }
     return {
         "algorithms": algorithms,
-        "environments": {env: {"id": _read("env", env)["id"]} for env in options("env")},
+        "environments": {env: {"id": _env_id(env)} for env in options("env")},
         "presets": preset_names(),
         "recipes": {name: {"about": _about("recipe", name)} for name in recipes()},
         "networks": options("network"),
@@ -68,6 +68,11 @@ def listing() -> dict[str, Any]:
 
 def _read(group: str, option: str) -> dict[str, Any]:
     return yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes())
+
+
+def _env_id(option: str) -> str | None:
+    data = _read("env", option)
+    return data.get("env", data)["id"]  # a file that sets other keys too has an env section
 
 
 def _about(group: str, option: str) -> str:

@@ -50,6 +50,12 @@ class DiscreteActions:
         """Uniform among the legal actions."""
         return self.best(rng.random((count, self.size)), mask)
 
+    def random_log_prob(self, action: Array, mask: Array | None) -> Array:
+        """The log of the probability with which `random` gives each of these actions."""
+        if mask is None:
+            return np.full(len(action), -np.log(self.counts).sum())
+        return -np.log([mask[:, part].sum(1) for part in self.slices]).sum(0)
+
 
 class ContinuousActions:
     """A vector of reals. A policy sees each bounded dimension as [−1, 1], and any other as it is."""
@@ -78,6 +84,11 @@ class ContinuousActions:
         if self.kind == "unbounded":
             uniform = np.where(self.bounded, uniform, rng.standard_normal((count, self.size)))
         return uniform.astype(np.float32)
+
+    def random_log_prob(self, action: Array, mask: Array | None) -> Array:
+        """The log of the density with which `random` gives each of these actions."""
+        uniform = np.where(np.abs(action) <= 1, np.log(0.5), -np.inf)
+        return np.where(self.bounded, uniform, -0.5 * (action**2 + np.log(2 * np.pi))).sum(1)
 
 
 Actions = DiscreteActions | ContinuousActions

@@ -29,6 +29,11 @@ def importing_from(folders: Iterable[str]) -> Iterator[None]:
         del _other_folders[before:]
 
 
+def import_folders() -> list[str]:
+    """What `importing_from` has added."""
+    return list(map(str, _other_folders))
+
+
 def locate(name: str, key: str) -> Any:
     """Import `package.module.Name`, `package.module:Name` or `path/to/file.py:Name`. `key` says where it was given."""
     place, _, attribute = name.rpartition(":" if ":" in name else ".")

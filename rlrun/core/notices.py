@@ -2,6 +2,15 @@
 
 import sys
 
+_is_silent = False
+
 
 def notice(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr, flush=True)
+    if not _is_silent:
+        print(f"note: {text}", file=sys.stderr, flush=True)
+
+
+def silence() -> None:
+    """For a process whose notices another one gives too."""
+    global _is_silent
+    _is_silent = True

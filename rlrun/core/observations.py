@@ -20,7 +20,7 @@ class Observations:
 
     def __init__(self, space: spaces.Space[Any]) -> None:
         self.space = space
-        parts = list(_leaves(space))
+        self.parts = parts = list(_leaves(space))  # in the order of their features
         self.is_box = isinstance(space, spaces.Box)
         self.is_image = _is_image(space)
         self.dtype = np.dtype(np.uint8 if self.is_image else np.float32)

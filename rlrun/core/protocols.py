@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -16,6 +16,9 @@ Metrics = Mapping[str, Any]
 
 Decision = tuple[Array, Array | None, Mapping[str, Array] | None]
 """A batch of actions, the policy's memory after choosing them, and anything else that learning needs."""
+
+Horizon = int | Literal["episode"]
+"""How much of each copy to collect between calls of `learn`: that many steps, or one whole episode."""
 
 Hook = Callable[[int, Rollout, Metrics], object]
 """Called after each collection and its learning, with the number of environment steps so far."""
@@ -34,15 +37,32 @@ class Actor(Protocol):
     ) -> Decision: ...
 
 
+class Source(Protocol):
+    """Where the trainer gets its rollouts."""
+
+    def collect(self, policy: Actor, horizon: Horizon) -> Rollout: ...
+
+
+class Learner(Protocol):
+    """An agent, as the trainer sees it."""
+
+    policy: Any
+    horizon: Horizon
+
+    def learn(self, rollout: Rollout, step: int) -> Metrics: ...
+
+
 class Agent(Stateful):
     """An update rule. It owns its policy, buffer, optimisers and targets, and all of them are saved for it."""
 
     policy: Any
-    horizon: int = 1
-    """How many steps of each copy to collect between calls of `learn`."""
+    horizon: Horizon = 1
     updates: int = 0
     """Gradient steps so far. An actor's and its critic's count as one."""
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         """Learn from a rollout that ended at environment step `step`."""
         raise NotImplementedError
+
+    def abandon(self, copies: list[int]) -> None:
+        """These copies begin a new episode although the last has not ended, as it could not be resumed."""

@@ -26,6 +26,8 @@ class Rollout:
 
     `next_obs` and `next_mask` are what the action led to, never the next episode's first. Observations and rewards
     are not normalised. The collector fills the same arrays again each time, so copy what must last.
+
+    Whole episodes differ in length, so they are laid end to end, as if one copy had played them in turn: B is 1.
     """
 
     obs: Array

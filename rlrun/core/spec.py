@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class EnvSpec:
         self.observations = Observations(observation_space)
         self.actions = actions_of(action_space)
         self.masked = masked
+        self.true_values: Callable[[float | None], Any] | None = None  # the environment's method, if it has one
 
     @property
     def discrete(self) -> DiscreteActions:

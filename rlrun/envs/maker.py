@@ -28,7 +28,7 @@ class EnvMaker:
     def __init__(
         self, settings: EnvSettings, factory: Callable[..., Env] | None = None, kwargs: dict[str, Any] | None = None
     ) -> None:
-        self.settings = settings
+        self.settings, self.factory = settings, factory
         self.kwargs = settings.kwargs | (kwargs or {})
         self.source = factory or _find(settings.id)
         self.wrappers = [_wrapper(entry) for entry in settings.wrappers]
@@ -40,6 +40,10 @@ class EnvMaker:
         for wrap in self.wrappers:
             env = wrap(env)
         return with_mask_in_info(env)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process finds the names for itself: it could not import a user's file as a module."""
+        return EnvMaker, (self.settings, self.factory, self.kwargs)
 
     def _make(self, kwargs: dict[str, Any]) -> Env:
         limit = self.settings.max_episode_steps

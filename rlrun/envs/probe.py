@@ -35,6 +35,8 @@ def probe(make: EnvMaker) -> EnvSpec:
         spec = EnvSpec(env.observation_space, env.action_space, masked=False)
         obs, info = _reset(env, name)
         spec.masked = isinstance(spec.actions, DiscreteActions) and find_mask(obs, info) is not None
+        if isinstance(env.observation_space, gym.spaces.Discrete) and env.has_wrapper_attr("true_values"):
+            spec.true_values = method if callable(method := env.get_wrapper_attr("true_values")) else None
         try:
             _step(Copy(env, spec), name)
         except BadOutput as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,34 +25,45 @@ class VectorEnv(Stateful):
     actions, from which loading a checkpoint plays it again. `lost` lists the copies for which that did not work.
     """
 
+    optional = ("waited",)
+
     def __init__(self, make: Callable[[], Env], spec: EnvSpec, count: int, seeds: Seeds) -> None:
         self.spec = spec
         self.copies = [Copy(seeded_spaces(make(), seeds.integer("spaces", index)), spec) for index in range(count)]
         self.rngs = [seeds.rng("episodes", index) for index in range(count)]
         self.obs = np.zeros((count, *spec.observations.shape), spec.observations.dtype)
         self.mask = np.ones((count, spec.actions.size), bool) if spec.masked else None
-        self.steps = 0  # of each copy
+        self.steps = 0  # calls of `step`
+        self.waited = 0  # steps that copies have sat out
         self.lost: list[int] = []
+        self._all = range(count)
         one_step = np.zeros((count, *spec.actions.shape), spec.actions.dtype)
         length = max(1000, min(ACTION_LOG_STEPS, ACTION_LOG_BYTES // one_step.nbytes))
         self._log = np.zeros((length, *one_step.shape), one_step.dtype)
+
+    @property
+    def total_steps(self) -> int:
+        return self.steps * len(self.copies) - self.waited
 
     def reset(self) -> None:
         for index in range(len(self.copies)):
             self._begin_episode(index)
 
-    def step(self, action: Array, rollout: Rollout, time: int) -> list[int]:
-        """Act in every copy, and write the step into `rollout`. Returns the copies whose episodes ended."""
-        obs, mask, rewards = self.obs, self.mask, rollout.reward
+    def step(self, action: Array, rollout: Rollout, time: int, playing: Sequence[int] | None = None) -> list[int]:
+        """Act in every copy, and write the step into `rollout`. Returns the copies whose episodes ended.
+
+        Copies that are not `playing` wait, which they may do only at the start of an episode.
+        """
+        obs, mask, rewards, playing = self.obs, self.mask, rollout.reward, playing or self._all
         rollout.obs[time] = obs
         rollout.action[time] = self._log[self.steps % len(self._log)] = action
         if mask is not None:
             rollout.mask[time] = mask  # type: ignore[index]
-        ended = []
+        ended, env_actions = [], self.spec.actions.decode(action)
         try:
-            for index, env_action in enumerate(self.spec.actions.decode(action)):
+            for index in playing:
                 copy = self.copies[index]
-                rewards[time, index], terminated, truncated = copy.step(env_action)
+                rewards[time, index], terminated, truncated = copy.step(env_actions[index])
                 obs[index] = copy.obs
                 if mask is not None:
                     rollout.next_mask[time, index] = mask[index] = copy.mask  # type: ignore[index]
@@ -63,11 +74,12 @@ class VectorEnv(Stateful):
                 index = bad
                 raise BadOutput(NOT_FINITE)
         except BadOutput as error:
-            raise error.at(f"at step {self.steps * len(self.copies) + index + 1}, in copy {index}") from None
+            raise error.at(f"at step {self.total_steps + playing.index(index) + 1}, in copy {index}") from None
         rollout.next_obs[time] = obs
         self.steps += 1
+        self.waited += len(obs) - len(playing)
         for index in ended:
-            copy, step = self.copies[index], (self.steps - 1) * len(self.copies) + index + 1
+            copy, step = self.copies[index], self.total_steps - len(playing) + playing.index(index) + 1
             rollout.episodes.append(Episode(step, copy.total_reward, copy.length, copy.numbers_in_info()))
             self._begin_episode(index)
         return ended
@@ -81,10 +93,11 @@ class VectorEnv(Stateful):
             {"seed": copy.seed, "reward": copy.total_reward, "actions": self._actions_so_far(index)}
             for index, copy in enumerate(self.copies)
         ]
-        return {"steps": self.steps, "rngs": self.rngs, "obs": self.obs.copy(), "episodes": episodes}
+        counts = {"steps": self.steps, "waited": self.waited}
+        return {**counts, "rngs": self.rngs, "obs": self.obs.copy(), "episodes": episodes}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.steps, self.lost = state["steps"], []
+        self.steps, self.waited, self.lost = state["steps"], state.get("waited", 0), []
         for index, episode in enumerate(state["episodes"]):
             if not (self._replay(index, episode) and np.array_equal(self.obs[index], state["obs"][index])):
                 self.lost.append(index)
@@ -97,7 +110,7 @@ class VectorEnv(Stateful):
             if first_not_finite(self.obs[index : index + 1]) is not None:
                 raise BadOutput(NOT_FINITE)
         except BadOutput as error:
-            raise error.at(f"in the reset after step {self.steps * len(self.copies)}, in copy {index}") from None
+            raise error.at(f"in the reset after step {self.total_steps}, in copy {index}") from None
 
     def _show(self, index: int) -> None:
         self.obs[index] = self.copies[index].obs

@@ -100,7 +100,9 @@ def _names(jobs: list[Job], varying: list[list[str]]) -> list[str]:
     names: list[str] = []
     taken: Counter[str] = Counter()
     for job, texts in zip(jobs, varying, strict=True):
-        pairs = [pair for pair in map(overrides.split, texts) if pair[0] not in ("algo", "recipe", "env", "env.id", "seed")]
+        pairs = [
+            pair for pair in map(overrides.split, texts) if pair[0] not in ("algo", "recipe", "env", "env.id", "seed")
+        ]
         short = Counter(key.rpartition(".")[2] for key, _ in pairs)
         labels = [
             f"{key if short[last := key.rpartition('.')[2]] > 1 else last}-{value.strip('[]').replace(',', 'x')}"

@@ -1,34 +1,63 @@
-"""Returns and advantages, over arrays whose first axis is time."""
+"""Returns and advantages, over arrays or tensors whose first axis is time."""
+
+from typing import Any, TypeVar
 
 import numpy as np
+from torch import Tensor
 
 from rlrun.core.rollout import Array
 
+Series = TypeVar("Series", Array, Tensor)
 
-def discounted_sums(values: Array, discounts: Array) -> Array:
+
+def discounted_sums(values: Series, discounts: Series) -> Series:
     """yₜ = valuesₜ + discountsₜ · yₜ₊₁, with y = 0 after the last step.
 
     Each pass doubles the span that is summed, so T steps take log₂ T array operations rather than T.
     """
-    sums, weights = values.astype(np.float64), discounts.astype(np.float64)
+    if isinstance(values, Tensor):
+        return _scan(values.clone(), discounts.clone())
+    return _scan(values.astype(np.float64), discounts.astype(np.float64)).astype(values.dtype)
+
+
+def _scan(sums: Any, weights: Any) -> Any:
     span = 1
     while span < len(sums):
-        sums[:-span] += weights[:-span] * sums[span:]
-        weights[:-span] *= weights[span:]
+        sums[:-span] = sums[:-span] + weights[:-span] * sums[span:]
+        weights[:-span] = weights[:-span] * weights[span:]
         span *= 2
-    return sums.astype(values.dtype)
+    return sums
 
 
 def gae(
-    reward: Array, value: Array, next_value: Array, terminated: Array, truncated: Array, gamma: float, lam: float
-) -> Array:
+    reward: Series,
+    value: Series,
+    next_value: Series,
+    terminated: Series,
+    truncated: Series,
+    gamma: float,
+    lam: float,
+    ratio: Series | None = None,
+) -> Series:
     """Generalised advantage estimates (Schulman et al. 2016, equation 16).
 
     Âₜ = δₜ + γλ Âₜ₊₁, where δₜ = rₜ + γ V(sₜ₊₁) − V(sₜ). A terminal state is worth nothing; a truncated episode is
     bootstrapped from its last state. The sum stops at either.
+
+    For steps that another policy b took, `ratio` is ρₜ = π(aₜ | sₜ) / b(aₜ | sₜ), and Âₜ = ρₜ (δₜ + γλ Âₜ₊₁).
     """
     td_error = reward + gamma * next_value * ~terminated - value
-    return discounted_sums(td_error, gamma * lam * ~(terminated | truncated))
+    discounts = gamma * lam * ~(terminated | truncated)
+    if ratio is None:
+        return discounted_sums(td_error, discounts)
+    return discounted_sums(ratio * td_error, ratio * discounts)
+
+
+def products_before(factors: Tensor, ended: Tensor) -> Tensor:
+    """At each step, the product of the factors of its episode's earlier steps. The last step must end an episode."""
+    # pₜ = 1 at an episode's first step, and else factorsₜ₋₁ pₜ₋₁: a discounted sum, with time reversed.
+    is_first = ended.roll(1, 0)
+    return discounted_sums(is_first.float().flip(0), (factors.roll(1, 0) * ~is_first).flip(0)).flip(0)
 
 
 def explained_variance(prediction: Array, target: Array) -> float:

@@ -42,6 +42,7 @@ class Optimizer(Stateful):
         self._gradient = parameters[0].new_zeros(sum(sizes))
         self._pieces = [piece.view_as(p) for piece, p in zip(self._gradient.split(sizes), parameters, strict=True)]
         self._one = parameters[0].new_ones(())
+        self._defers = False
         self._schedule = (lr, final_lr, steps)
         # A tensor, since PyTorch makes one of a Python number at every use.
         self._max_grad_norm = None if max_grad_norm is None else self._one * max_grad_norm
@@ -70,5 +71,14 @@ class Optimizer(Stateful):
         norm = torch.linalg.vector_norm(gradient)
         if self._max_grad_norm is not None:
             gradient.mul_(self._max_grad_norm.div(norm.maximum(self._max_grad_norm)))
-        self.rule.apply(gradient, self.lr.tensor)
+        if not self._defers:
+            self.rule.apply(gradient, self.lr.tensor)
         return norm
+
+    def defer(self) -> None:
+        """From now on `minimize` stops at the clipped gradient. Call this before the first update."""
+        self._defers = True
+
+    def apply_deferred(self) -> None:
+        """Take the step with that gradient, from wherever the weights and the rule's state now stand."""
+        self.rule.apply(self._gradient, self.lr.tensor)

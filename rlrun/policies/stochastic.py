@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,6 +16,9 @@ from rlrun.ops.distributions import categorical, gaussian
 from rlrun.ops.losses import only_legal
 from rlrun.policies.policy import Blueprint, Policy
 
+Critic = Literal["separate", "shared", "none"]
+"""Where V(s) comes from: a network of its own, one more output of the actor's, or nowhere."""
+
 
 class StochasticPolicy(Policy):
     """π(a | s) and V(s): a softmax over discrete actions, or a Gaussian whose deviation is the same in every state.
@@ -22,11 +26,12 @@ class StochasticPolicy(Policy):
     A Gaussian draw is clipped to the bounds only on its way to the environment, so its probability stays right.
     """
 
-    def __init__(self, blueprint: Blueprint, initial_std: float) -> None:
+    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate") -> None:
         super().__init__(blueprint)
         actions = self.spec.actions
-        self.actor = self.make_network(actions.size, gain=0.01)
-        self.critic = self.make_network(1)
+        self._size, self._is_shared = actions.size, critic == "shared"
+        self.actor = self.make_network(actions.size + self._is_shared, gain=0.01)
+        self.critic = self.make_network(1) if critic == "separate" else None
         self._actor = self.make_forward(self.actor)
         self._discrete = actions if isinstance(actions, DiscreteActions) else None
         if self._discrete is None:
@@ -35,25 +40,47 @@ class StochasticPolicy(Policy):
 
     @property
     def learned(self) -> list[nn.Module | Tensor]:
-        return [self.actor, self.critic] if self._discrete else [self.actor, self.critic, self.log_std]
+        parts = self.actor, self.critic, None if self._discrete else self.log_std
+        return [part for part in parts if part is not None]
 
     def act(
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
     ) -> Decision:
-        output = self._actor(self.normalize(obs))
-        if self._discrete is not None:
-            # The largest of the logits plus Gumbel noise is a draw from their softmax.
-            return self._discrete.best(output + rng.gumbel(size=output.shape) if explore else output, mask), None, None
+        output = self._output(obs)
         if explore:
-            std = np.exp(self.log_std.numpy(force=True))
-            return output + std * rng.standard_normal(output.shape, np.float32), None, None
-        return output.copy(), None, None
+            return self._draw(output, mask, rng), None, None
+        return output.copy() if self._discrete is None else self._discrete.best(output, mask), None, None
 
     def judge(self, obs: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """log π(a | s) and the entropy of π(· | s), for normalised observations."""
-        if self._discrete is not None:
-            return categorical(only_legal(self.actor(obs), mask), action, self._discrete.counts)
-        return gaussian(self.actor(obs), self.log_std, action)
+        return self._judge(self.actor(obs), action, mask)
 
     def value(self, obs: Tensor, mask: Tensor | None = None) -> Tensor:
+        if self._is_shared:
+            return self.actor(obs)[:, -1]
+        if self.critic is None:
+            raise NotImplementedError("this policy was trained with no baseline, so it has learned no values")
         return self.critic(obs).squeeze(1)
+
+    def assess(self, obs: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+        """`judge`, and `value` if there is one, with a single pass through a shared trunk."""
+        output = self.actor(obs)
+        value = output[:, -1] if self._is_shared else None if self.critic is None else self.value(obs)
+        return *self._judge(output, action, mask), value
+
+    def _judge(self, output: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+        output = output[:, : self._size] if self._is_shared else output
+        if self._discrete is not None:
+            return categorical(only_legal(output, mask), action, self._discrete.counts)
+        return gaussian(output, self.log_std, action)
+
+    def _output(self, obs: Array) -> Array:
+        """The logits, or the mean."""
+        output = self._actor(self.normalize(obs))
+        return output[:, : self._size] if self._is_shared else output
+
+    def _draw(self, output: Array, mask: Array | None, rng: np.random.Generator) -> Array:
+        if self._discrete is not None:
+            # The largest of the logits plus Gumbel noise is a draw from their softmax.
+            return self._discrete.best(output + rng.gumbel(size=output.shape), mask)
+        return output + np.exp(self.log_std.numpy(force=True)) * rng.standard_normal(output.shape, np.float32)

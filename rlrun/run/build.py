@@ -46,7 +46,7 @@ class Training(Stateful):
             raise InputError(f"algo._target_={config.algo.target} must be a subclass of rlrun.core.protocols.Agent.")
         torch.set_num_threads(machine.threads)
         envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds)
-        self.collector = Collector(envs, self.agent.policy, seeds.rng("exploration"))
+        self.collector = Collector(envs, self.agent.policy, seeds.rng("exploration"), config.env.max_episode_steps)
         self.progress = Progress()
         self.global_rngs = GlobalRngs()  # last: restoring the environments may draw from them
         if saved is not None:
@@ -61,6 +61,7 @@ class Training(Stateful):
             ) from None
         if lost := self.collector.envs.lost:
             self.collector.forget(self.agent.policy, lost)
+            self.agent.abandon(lost)
             notice(
                 f"the episode in progress could not be played again in {len(lost)} of the environment's copies, which "
                 "begin a new one; the result is no longer bit-exact. See docs/run-directory.md for what that needs."

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from rlrun.core.protocols import Actor
+from rlrun.core.errors import RunError
+from rlrun.core.protocols import Actor, Horizon
 from rlrun.core.rollout import Array, Rollout
 from rlrun.core.stateful import Stateful
 from rlrun.envs.vector import VectorEnv
 
+LONGEST_EPISODE = 50_000  # with no time limit set, one that is waited for this long is taken never to end
+
 
 class Collector(Stateful):
-    def __init__(self, envs: VectorEnv, policy: Actor, rng: np.random.Generator) -> None:
+    def __init__(self, envs: VectorEnv, policy: Actor, rng: np.random.Generator, time_limit: int | None) -> None:
         self.envs, self.rng = envs, rng
+        self._longest = time_limit or LONGEST_EPISODE
         self.memory = policy.initial_memory(len(envs.copies))
-        self._rollout = _empty(envs, 0)
+        self._rollout = _empty(envs, 1)
 
-    def collect(self, policy: Actor, horizon: int) -> Rollout:
-        """`horizon` steps of every copy, in arrays that the next call fills again."""
+    def collect(self, policy: Actor, horizon: Horizon) -> Rollout:
+        """That much of every copy, in arrays that the next call may fill again."""
         envs, rollout = self.envs, self._rollout
-        if len(rollout.reward) != horizon:
-            rollout = self._rollout = _empty(envs, horizon)
         if rollout.episodes:
             rollout.episodes = []
             rollout.terminated.fill(False)
             rollout.truncated.fill(False)
+        if horizon == "episode":
+            return self._whole_episodes(policy)
+        if len(rollout.reward) != horizon:
+            rollout = self._rollout = _empty(envs, horizon)
         rollout.memory = None if self.memory is None else self.memory.copy()
         for time in range(horizon):
             action, self.memory, extras = policy.act(envs.obs, envs.mask, self.memory, self.rng, True)
@@ -40,6 +46,38 @@ class Collector(Stateful):
         """Clear the memory of copies that have begun a new episode."""
         if self.memory is not None:
             self.memory[copies] = policy.initial_memory(len(copies))
+
+    def _whole_episodes(self, policy: Actor) -> Rollout:
+        envs, rollout, everyone = self.envs, self._rollout, list(range(len(self.envs.copies)))
+        playing, lengths = everyone.copy(), np.zeros(len(everyone), int)
+        for time in range(self._longest):
+            if time == len(rollout.reward):
+                rollout = self._rollout = _changed(rollout, lambda array: np.concatenate([array, np.zeros_like(array)]))
+            # Those that wait are asked too, so that the policy always sees a batch of the same size.
+            action, self.memory, extras = policy.act(envs.obs, envs.mask, self.memory, self.rng, True)
+            if extras:
+                _keep(extras, rollout, time)
+            for index in envs.step(action, rollout, time, playing):
+                playing.remove(index)
+                lengths[index] = time + 1
+            if not playing:
+                break
+        else:
+            raise RunError(
+                f"this algorithm learns from whole episodes, and one has not ended after {self._longest:,} steps.\n"
+                "Set env.max_episode_steps, or use one that learns by intervals, such as algo=a2c or algo=ppo."
+            )
+        self.forget(policy, everyone)
+        copies, times = np.nonzero(np.arange(lengths.max()) < lengths[:, None])
+        return _changed(rollout, lambda array: array[times, copies][:, None])
+
+
+def _changed(rollout: Rollout, change: Callable[[Array], Array]) -> Rollout:
+    """The same rollout, with `change` applied to each of its arrays over time."""
+    names = ("obs", "action", "reward", "terminated", "truncated", "next_obs", "mask", "next_mask")
+    arrays = {name: change(array) for name in names if (array := getattr(rollout, name)) is not None}
+    extras = {name: change(array) for name, array in rollout.extras.items()}
+    return Rollout(**arrays, extras=extras, episodes=rollout.episodes)
 
 
 def _keep(extras: Mapping[str, Array], rollout: Rollout, time: int) -> None:

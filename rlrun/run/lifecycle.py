@@ -9,8 +9,10 @@ from typing import Any
 
 import torch
 
+from rlrun.core.child import ChildDied
 from rlrun.core.errors import InputError, RunError, StopTraining
-from rlrun.core.protocols import Hook
+from rlrun.core.notices import notice
+from rlrun.core.protocols import Hook, Learner, Source
 from rlrun.run import machine, messages
 from rlrun.run.build import Training
 from rlrun.run.directory import RunDirectory
@@ -92,15 +94,31 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
                 if progress.step == 0:
                     training.collector.envs.reset()
                 evaluation.if_due()  # one that an interruption cut short
-                train(agent, training.collector, hooks, progress, config.steps, training.runtime.clock)
+                with _players(plan, training, signals) as (learner, source):
+                    train(learner, source, hooks, progress, config.steps, training.runtime.clock)
             except StopTraining as stop:
                 reason = str(stop) or "stopped by a hook"
             logger.log(progress.step)
             recorder.save()  # before evaluating, which may take long or fail
             evaluation.at_end()
-        except SafeStop:
+        except (SafeStop, ChildDied):
             logger.log(progress.step)
             recorder.save()
             raise
         recorder.save()
     return reason
+
+
+@contextmanager
+def _players(plan: Plan, training: Training, signals: Signals) -> Iterator[tuple[Learner, Source]]:
+    """Who learns, and who collects: this process, or its workers."""
+    if not (count := plan.config.workers):
+        yield training.agent, training.collector
+        return
+
+    from rlrun.run.asynchronous.team import started
+
+    if training.progress.step:
+        notice(f"algo={plan.config.algo.name} carries on with new episodes. It is asynchronous, so never bit-exact.")
+    with started(plan, training, count, signals) as team:
+        yield team, team

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from rlrun.core.protocols import Agent, Hook
+from rlrun.core.protocols import Hook, Learner, Source
 from rlrun.core.stateful import Stateful
-from rlrun.run.collector import Collector
 
 
 class Progress(Stateful):
@@ -24,8 +23,8 @@ class Progress(Stateful):
 
 
 def train(
-    agent: Agent,
-    collector: Collector,
+    agent: Learner,
+    collector: Source,
     hooks: Sequence[Hook],
     progress: Progress,
     steps: int,

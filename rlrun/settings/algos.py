@@ -31,7 +31,7 @@ class AlgoSettings:
         """Raise InputError if the rest of the run's config does not suit this algorithm."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReplaySettings(AlgoSettings):
     """The keys that all replay algorithms share."""
 

@@ -10,6 +10,7 @@ from rlrun.core.errors import InputError
 from rlrun.settings.algos import AlgoSettings
 from rlrun.settings.component import Component
 from rlrun.settings.parse import Auto, Count, PositiveCount, added, fields_as_data, parse
+from rlrun.settings.policy_gradients import A3C
 
 GROUPS = ("algo", "network", "optimizer", "buffer")
 
@@ -46,7 +47,7 @@ class LogSettings:
     console: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunSettings:
     seed: Count
     steps: PositiveCount
@@ -77,7 +78,7 @@ class RunSettings:
             )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config(RunSettings):
     """Everything that decides a run. After it is built, nothing reads Hydra's config again."""
 
@@ -95,6 +96,11 @@ class Config(RunSettings):
         if isinstance(config.algo.settings, AlgoSettings):
             config.algo.settings.check(config)
         return config
+
+    @property
+    def workers(self) -> int:
+        """How many other processes learn, in place of this one."""
+        return self.algo.settings.workers if isinstance(self.algo.settings, A3C) else 0
 
     def describe(self, brief: bool = False) -> dict[str, Any]:
         """Plain data from which `parse` gives the same config. `brief` data stays the same when a release adds keys."""

@@ -1,0 +1,25 @@
+# @package _global_
+# The advantage actor-critic on several copies: one gradient step on each rollout.
+algo:
+  _target_: rlrun.agents.actor_critic.ActorCritic
+  _settings_: rlrun.settings.policy_gradients.ActorCritic
+  gamma: 0.99
+  lam: 1.0 # of generalised advantage estimation; 1 gives n-step returns
+  rollout_steps: 8 # of each copy; or episode, to wait until each has finished one
+  shared_trunk: false # true makes the value one more output of the actor's network
+  value_loss: squared # or huber
+  value_weight: 0.5
+  entropy_weight: 0.0
+  normalize_advantage: false # within each rollout
+  initial_std: 0.6 # of continuous actions, in units where the bounds are ±1
+  max_grad_norm: 0.5
+
+network:
+  name: mlp
+  activation: tanh
+  init: orthogonal
+
+env:
+  num_envs: 8
+  normalize_obs: true
+  normalize_reward: true

@@ -1,0 +1,10 @@
+# @package _global_
+# Linear Sarsa for tasks that never end: maximises the average reward.
+defaults:
+  - differential_td
+  - _self_
+
+algo:
+  _target_: rlrun.agents.linear.differential_sarsa.DifferentialSarsa
+  _settings_: rlrun.settings.linear.DifferentialSarsa
+  epsilon: 0.1 # the chance of a uniform action

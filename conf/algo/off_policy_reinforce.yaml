@@ -1,0 +1,11 @@
+# @package _global_
+# REINFORCE that acts with some uniform actions mixed in, and corrects for them by importance sampling.
+defaults:
+  - reinforce
+  - _self_
+
+algo:
+  _target_: rlrun.agents.off_policy_reinforce.OffPolicyReinforce
+  _settings_: rlrun.settings.policy_gradients.OffPolicyReinforce
+  epsilon: 0.1 # the share of uniform actions
+  max_ratio: null # caps the product of an episode's ratios up to a step

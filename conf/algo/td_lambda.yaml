@@ -1,0 +1,19 @@
+# @package _global_
+# Linear TD(λ): learns the values of acting at random, with eligibility traces.
+defaults:
+  - _self_
+  - override /network: linear
+  - override /optimizer: sgd
+
+algo:
+  _target_: rlrun.agents.linear.td_lambda.TDLambda
+  _settings_: rlrun.settings.linear.Traces
+  gamma: 0.99
+  lam: 0.8
+  tilings: 8 # overlapping grids over the real parts of an observation
+  tiles: 8 # along each dimension of a grid
+
+optimizer:
+  name: sgd
+  lr: 0.02 # α
+  momentum: 0.0

@@ -1,0 +1,7 @@
+# @package _global_
+env:
+  id: rlrun.worlds:rlrun/Ring-v0
+# It never ends, so a score is the reward of this many steps.
+eval:
+  episodes: 1
+  max_steps: 300

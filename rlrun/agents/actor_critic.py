@@ -1,0 +1,20 @@
+"""The advantage actor-critic (Sutton and Barto 2018, section 13.5; Mnih et al. 2016, algorithm S3).
+
+`actor_critic`, `advantage_actor_critic`, `a2c` and `a3c` are this, on rollouts of different lengths.
+"""
+
+from torch import Tensor
+
+from rlrun.agents.policy_gradient import PolicyGradient, Steps
+from rlrun.ops.returns import gae
+from rlrun.settings import policy_gradients
+
+
+class ActorCritic(PolicyGradient):
+    settings: policy_gradients.ActorCritic
+
+    def estimate(self, steps: Steps, value: Tensor, log_prob: Tensor) -> tuple[Tensor, Tensor]:
+        """With λ = 1, Âₜ = rₜ + γ rₜ₊₁ + … + γⁿ V(sₜ₊ₙ) − V(sₜ), where n reaches the rollout's or the episode's end."""
+        gamma, lam = self.settings.gamma, self.settings.lam
+        advantage = gae(steps.reward, value, self.next_value(steps), steps.terminated, steps.truncated, gamma, lam)
+        return advantage, value + advantage

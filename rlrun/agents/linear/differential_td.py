@@ -1,0 +1,35 @@
+"""Differential TD(0), for the average reward (Sutton and Barto 2018, section 10.3)."""
+
+from rlrun.agents.linear.method import Prediction, Transition
+from rlrun.core.protocols import Metrics
+from rlrun.core.rollout import Array
+from rlrun.parts import Parts
+from rlrun.settings import linear
+
+
+class DifferentialTD(Prediction):
+    """Time never ends here, so the state that follows a terminal one is the next episode's first."""
+
+    def __init__(self, parts: Parts, settings: linear.Differential) -> None:
+        super().__init__(parts, settings, None)
+        self.settings = settings
+        self.average_reward = 0.0
+        self.waiting: dict[int, tuple[Array, float]] = {}  # a copy's terminal step, until its next episode begins
+
+    def update(self, step: Transition, alpha: float) -> float:
+        delta = self.correct(*self.waiting.pop(step.copy), step.x, alpha) if step.copy in self.waiting else 0.0
+        if not step.terminated:
+            return self.correct(step.x, step.reward, step.next_x, alpha)
+        self.waiting[step.copy] = step.x, step.reward
+        return delta
+
+    def correct(self, x: Array, reward: float, next_x: Array, alpha: float) -> float:
+        """δ = r − r̄ + V(s′) − V(s) (equation 10.10); then r̄ ← r̄ + β δ, and w ← w + α δ x."""
+        w = self.policy.weights
+        delta = reward - self.average_reward + w[next_x].sum() - w[x].sum()
+        self.average_reward += self.settings.average_lr * delta
+        w[x] += alpha * delta
+        return delta
+
+    def metrics(self) -> Metrics:
+        return {**super().metrics(), "train/average_reward": self.average_reward}

@@ -1,0 +1,60 @@
+"""The policies of the linear methods, whose values are sums of float64 weights."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.networks.tiles import Tiles
+from rlrun.ops.losses import only_legal
+from rlrun.policies.policy import Blueprint, Policy
+from rlrun.policies.uniform import UniformPolicy
+
+
+class LinearPredictor(UniformPolicy):
+    """Acts at random, and holds that way of acting's values: V(s) = wᵀx(s)."""
+
+    transient = ("features",)
+
+    def __init__(self, blueprint: Blueprint, tilings: int, tiles: int) -> None:
+        super().__init__(blueprint)
+        self.features = Tiles(self.spec.observations, tilings, tiles)
+        self.weights = np.zeros(self.features.size)
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return torch.from_numpy(self.weights[self.features(obs.numpy())].sum(1))
+
+
+class LinearEpsilonGreedy(Policy):
+    """argmaxₐ Q(s, a), or with probability ε a uniform action. Each action has its own weights."""
+
+    transient = ("features",)
+
+    def __init__(self, blueprint: Blueprint, tilings: int, tiles: int, epsilon: float) -> None:
+        super().__init__(blueprint)
+        self._actions, self._epsilon = self.spec.discrete, epsilon
+        self.features = Tiles(self.spec.observations, tilings, tiles)
+        self.weights = np.zeros((self.features.size, self._actions.size))
+
+    def q(self, obs: Array) -> Array:
+        return self.weights[self.features(obs)].sum(1)
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        action = self._actions.best(self.q(obs), mask)
+        if explore and (exploring := rng.random(len(obs)) < self._epsilon).any():
+            np.copyto(action, self._actions.random(rng, len(obs), mask), where=exploring)
+        return action, None, None
+
+    def expected_value(self, obs: Array, mask: Array | None) -> float:
+        """The mean of Q over the actions that exploring would take, for one observation."""
+        q = self.q(obs[None])[0]
+        q = q if mask is None else q[mask]
+        return (1 - self._epsilon) * q.max() + self._epsilon * q.mean()
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return only_legal(torch.from_numpy(self.q(obs.numpy())), mask).amax(1)

@@ -1,0 +1,61 @@
+"""The memory that the processes share."""
+
+from __future__ import annotations
+
+import fcntl
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import nn
+
+from rlrun.core.state import snapshot, tensors_in
+
+
+class Shared:
+    """An agent's weights, normalisers and optimiser state, in a file that has no name and that each process maps.
+
+    The paper takes no lock. Here one is held for a step's few microseconds, since an Adam whose mean has taken in a
+    gradient that its square has lost can leap. The system releases it if its holder dies.
+    """
+
+    def __init__(self, descriptor: int, agent: Any) -> None:
+        self._descriptor = descriptor
+        self._own = [tensor for _, tensor in tensors_in(snapshot([agent.policy, agent.optimizer.rule]))]
+        sizes = [-(-tensor.nbytes // 64) * 64 for tensor in self._own]
+        os.ftruncate(descriptor, sum(sizes))
+        pieces = torch.frombuffer(mmap.mmap(descriptor, sum(sizes)), dtype=torch.uint8).split(sizes)
+        self._common = [
+            piece[: own.nbytes].view(own.dtype).view(own.shape) for piece, own in zip(pieces, self._own, strict=True)
+        ]
+        modules = [part for part in vars(agent.policy).values() if isinstance(part, nn.Module)]
+        self._buffers = {buffer.data_ptr() for module in modules for buffer in module.buffers()}
+
+    def read(self) -> None:
+        with self._locked():
+            torch._foreach_copy_(self._own, self._common)
+
+    def write(self) -> None:
+        with self._locked():
+            torch._foreach_copy_(self._common, self._own)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """What is done to the agent inside is done to the shared state."""
+        with self._locked():
+            for own, common in zip(self._own, self._common, strict=True):
+                if own.data_ptr() not in self._buffers:  # batch statistics have no gradient: the latest stand
+                    own.copy_(common)
+            yield
+            torch._foreach_copy_(self._common, self._own)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        fcntl.lockf(self._descriptor, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_UN)

@@ -1,0 +1,79 @@
+"""The settings of the plain policy gradients."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rlrun.core.errors import InputError
+from rlrun.settings.algos import AlgoSettings
+from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount
+
+
+@dataclass(frozen=True)
+class PolicyGradient(AlgoSettings):
+    gamma: Fraction
+    shared_trunk: bool
+    value_loss: Literal["huber", "squared"]
+    value_weight: NonNegative
+    entropy_weight: NonNegative
+    normalize_advantage: bool
+    initial_std: Positive
+    max_grad_norm: Positive | None
+
+    @property
+    def horizon(self) -> int | Literal["episode"]:
+        return "episode"
+
+    @property
+    def critic(self) -> Literal["separate", "shared", "none"]:
+        return "shared" if self.shared_trunk else "separate"
+
+    def planned_updates(self, steps: int, copies: int) -> float:
+        return 0 if self.horizon == "episode" else steps / (self.horizon * copies)
+
+
+@dataclass(frozen=True)
+class OffPolicy(AlgoSettings):
+    """The keys of an algorithm that explores with uniform actions mixed in."""
+
+    epsilon: Fraction
+    max_ratio: Positive | None
+
+
+@dataclass(frozen=True)
+class Reinforce(PolicyGradient):
+    baseline: bool
+
+    @property
+    def critic(self) -> Literal["separate", "shared", "none"]:
+        return super().critic if self.baseline else "none"
+
+
+@dataclass(frozen=True)
+class OffPolicyReinforce(OffPolicy, Reinforce):
+    pass
+
+
+@dataclass(frozen=True)
+class ActorCritic(PolicyGradient):
+    lam: Fraction
+    rollout_steps: PositiveCount | Literal["episode"]
+
+    @property
+    def horizon(self) -> int | Literal["episode"]:
+        return self.rollout_steps
+
+
+@dataclass(frozen=True)
+class OffPolicyActorCritic(OffPolicy, ActorCritic):
+    pass
+
+
+@dataclass(frozen=True)
+class A3C(ActorCritic):
+    workers: PositiveCount
+
+    def check(self, config: Any) -> None:
+        if config.device not in ("auto", "cpu"):
+            raise InputError(f"algo={config.algo.name} shares its weights in the CPU's memory. Use device=cpu or auto.")
