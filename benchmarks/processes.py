@@ -80,7 +80,9 @@ def in_turns(commands: Sequence[Sequence[object]]) -> list[Finished]:
     return finished
 
 
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
+    print(table(header, rows), flush=True)

@@ -1,55 +1,118 @@
-"""`python -m benchmarks.scores [ALGO/ENV ...]`: trains presets on fresh seeds, and prints the table of their scores."""
+"""`python -m benchmarks.scores [CASE ...]`: trains presets and recipes on fresh seeds, and prints their scores.
+
+Stop it at any time: the same command carries on. Delete the folder of runs to start again, as after changing code.
+"""
 
 from __future__ import annotations
 
 import argparse
+import fnmatch
+import json
+import multiprocessing
+import os
 import statistics
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.processes import Process, print_table
-from rlrun.config import catalog
+import rlrun
+from benchmarks import curves
+from benchmarks.cases import Case, cases
+from benchmarks.processes import ROOT, table
+from rlrun.config.composer import Composer
+from rlrun.launch import scoring
+from rlrun.run import naming
 from rlrun.run.directory import RunDirectory
+from rlrun.run.files import write_text
 
 SEEDS = (101, 102, 103)  # presets are tuned on seeds below 100
-_GOALS = {"cartpole": 475, "acrobot": -100, "mountain_car": -120, "mountain_car_continuous": 90, "pendulum": -180}
+HEADER = ["case", "steps", "seconds", "goal", "median", "each seed"]
 
 
-def goal(preset: str) -> float:
-    return -200 if preset == "ppo/pendulum" else _GOALS[preset.partition("/")[2]]
+class Run(NamedTuple):
+    folder: Path
+    score: float
+    steps: int
+    seconds: float
 
 
-def score(preset: str, seed: int, *overrides: str) -> tuple[float, int]:
-    """The final policy's mean over 100 fresh episodes, and the steps that it was trained for."""
-    algo, env = preset.split("/")
-    with tempfile.TemporaryDirectory() as folder:
-        Process("rlrun", f"algo={algo}", f"env={env}", f"seed={seed}", *overrides, f"hydra.run.dir={folder}").finish()
-        mean = Process("rlrun", "eval", folder, "--episodes=100", "--json").finish()["mean"]
-        return mean, RunDirectory(folder).read_result().steps
+def run(case: Case, seed: int, out: Path, more: Sequence[str] = ()) -> Run:
+    """Train, carry on or look up one run. Its folder is named for its config, so a changed preset is trained anew."""
+    overrides = [*case.overrides, f"seed={seed}", "threads=1", "log.console=false", "resume=auto", *more]
+    folder = out / case.name / naming.lasting_folder(f"seed{seed}", Composer().job(overrides).config.describe()).name
+    result, kept = rlrun.train([*overrides, f"hydra.run.dir={folder}"]), folder / "score.json"
+    if not kept.exists():
+        if case.is_error:
+            score = curves.logged(folder, "train/rms_error")[-1, 1]
+        else:
+            score = scoring.score(RunDirectory(folder), case.episodes, None, best=False, trust=False).mean
+        write_text(kept, json.dumps(score))
+    return Run(folder, json.loads(kept.read_text()), result.steps, result.wall_s)
 
 
-def main() -> None:
-    known = catalog.preset_names()
-    parser = argparse.ArgumentParser("python -m benchmarks.scores", description=__doc__)
-    parser.add_argument("presets", nargs="*", metavar="ALGO/ENV", help=f"by default all: {', '.join(known)}")
+def row(case: Case, runs: dict[int, Run]) -> list[str]:
+    def shown(score: float) -> str:
+        return f"{score:.3f}" if case.is_error else f"{score:.1f}"
+
+    median = statistics.median(each.score for each in runs.values())
+    return [
+        case.name,
+        f"{max(each.steps for each in runs.values()):,}",
+        f"{statistics.median(each.seconds for each in runs.values()):.0f}",
+        f"error {case.goal:g}" if case.is_error else f"{case.goal:g}",
+        f"**{shown(median)}**" if case.is_reached_by(median) else f"{shown(median)} (short)",
+        ", ".join(f"{seed}: {shown(each.score)}" for seed, each in runs.items()),
+    ]
+
+
+def rewrite_table(page: Path, rows: list[list[str]], order: Sequence[str]) -> None:
+    """The table is the end of the page. Rows of cases that were not run this time stay."""
+    before, _, old = page.read_text("utf-8").partition(table(HEADER, []))
+    by_name = {cells[0]: cells for cells in (line.strip("| ").split(" | ") for line in old.splitlines())}
+    by_name |= {cells[0]: [f"[{cells[0]}](curves/{curves.file_name(cells[0])})", *cells[1:]] for cells in rows}
+    linked = {name.partition("]")[0].lstrip("["): cells for name, cells in by_name.items()}
+    write_text(page, before + table(HEADER, [linked[name] for name in order if name in linked]))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    known, parser = cases(), argparse.ArgumentParser("python -m benchmarks.scores", description=__doc__)
+    parser.add_argument("cases", nargs="*", default=["*"], help=f"names or patterns, as in 'dqn/*': {', '.join(known)}")
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="such as compile=false")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.presets) - set(known):
-        parser.error(f"there is no preset {unknown.pop()}; see `rlrun list`")
-    presets, rows = arguments.presets or known, []
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = pool.map(lambda job: score(*job, *arguments.set), product(presets, arguments.seeds))
-        for preset in presets:
-            means, steps = zip(*(next(results) for _ in arguments.seeds), strict=True)
-            median = statistics.median(means)
-            verdict = f"**{median:.1f}**" if median >= goal(preset) else f"{median:.1f} (short)"
-            each = ", ".join(f"{mean:.1f}" for mean in means)
-            rows.append([*preset.split("/"), f"{max(steps):,}", f"{goal(preset):g}", verdict, each])
-    print_table(["algo", "env", "steps", "goal", "median", f"seeds {', '.join(map(str, arguments.seeds))}"], rows)
+    parser.add_argument("--out", type=Path, default=Path("outputs/scores"), help="the folder of runs")
+    parser.add_argument(
+        "--docs", nargs="?", type=Path, const=ROOT / "docs", help="rebuild the manual's table and curves"
+    )
+    arguments = parser.parse_args(words)
+    if unknown := [pattern for pattern in arguments.cases if not fnmatch.filter(known, pattern)]:
+        parser.error(f"no case is called {unknown[0]}; see --help")
+    if arguments.docs and arguments.set:
+        parser.error("the manual shows each case as it stands, so --docs cannot go with --set")
+    chosen = [case for name, case in known.items() if any(fnmatch.fnmatch(name, each) for each in arguments.cases)]
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    pool, rows = ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")), []
+    try:
+        jobs = [
+            {s: pool.submit(run, case, s, arguments.out, arguments.set) for s in arguments.seeds} for case in chosen
+        ]
+        print(table(HEADER, []), end="", flush=True)
+        for case, futures in zip(chosen, jobs, strict=True):
+            runs = {seed: future.result() for seed, future in futures.items()}
+            rows.append(row(case, runs))
+            print(table(HEADER, rows[-1:]).splitlines()[-1], flush=True)
+            if arguments.docs:
+                curves.draw(case, {seed: each.folder for seed, each in runs.items()}, arguments.docs / "curves")
+                rewrite_table(arguments.docs / "scores.md", rows, list(known))
+    except KeyboardInterrupt:
+        print("\nStopped. The same command carries on.")
+        return 130
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return 1 if any("short" in cells[4] for cells in rows) else 0
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

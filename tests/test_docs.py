@@ -8,13 +8,14 @@ from rlrun.config import catalog
 from rlrun.settings.run import flatten
 from tests.helpers import ROOT, config_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_every_config_key_is_documented():
-    manual = (ROOT / "docs/config.md").read_text() + (ROOT / "docs/algorithms.md").read_text()
+    manual = "".join(page.read_text() for page in PAGES)
     choices = [f"{group}={name}" for group in ("algo", "optimizer", "network") for name in catalog.options(group)]
-    keys = {key for choice in choices for key in flatten(config_of(choice).describe())}
+    choices += [f"algo=dqn buffer={name}" for name in catalog.options("buffer") if name != "none"]
+    keys = {key for choice in choices for key in flatten(config_of(*choice.split()).describe())}
     assert {key for key in keys if f"`{key}`" not in manual and not re.search(r"\.(name|_\w+_)$", key)} == set()
 
 

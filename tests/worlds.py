@@ -144,6 +144,27 @@ class Counter(World):
         return obs, np.inf if fault == "reward" else reward, terminated, truncated, {"is_success": True, "note": "text"}
 
 
+class Ragged(Counter):
+    """Each episode has a length of its own, and ends in either way."""
+
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        self.length, self.terminates = self.np_random.integers(1, 12), self.np_random.random() < 0.5
+        return result
+
+
+class Gamble(World):
+    """Declining pays 1 at once. Accepting pays 0 at once or 4 after ten steps, with equal chance, and so is better."""
+
+    def observe(self):
+        return np.array([self.time > 0], np.float32)
+
+    def outcome(self, accept):
+        if self.time > 1:
+            return 4.0 * (self.time == 10), self.time == 10, False
+        return (0.0, self.sign < 0, False) if accept else (1.0, True, False)
+
+
 class Unseeded(Counter):
     """Its episodes cannot be played again."""
 
@@ -156,6 +177,10 @@ class GlobalDraws(World):
 
     def outcome(self, choice):
         return float(np.random.random()) * choice, True, False
+
+
+class TwoActions(gym.Wrapper):
+    action_space = spaces.Discrete(2)
 
 
 class AnySpaces(gym.Env):

@@ -25,6 +25,7 @@ from rlrun.config import catalog, overrides, user_files
 from rlrun.config.loader import Loader
 from rlrun.core.errors import InputError, suggest
 from rlrun.core.imports import importing_from
+from rlrun.core.notices import notice
 from rlrun.settings.run import Config
 
 _PRIMARY = "rlrun_user_config"
@@ -50,10 +51,11 @@ class Composer:
         primary = None if config_name is None else user_files.find(config_name, folders)
         if primary is not None and primary.parent not in folders:
             folders.append(primary.parent)
-        for folder in folders:
-            user_files.refuse_shadows(folder, primary)
+        replaced = {name for folder in folders for name in user_files.replacements(folder, primary)}
+        for name in sorted(replaced):
+            notice(f"your {name}.yaml is used in place of the built-in one.")
         self.import_folders = [str(folder) for folder in dict.fromkeys([Path.cwd(), *folders])]
-        self.loader = Loader(folders)
+        self.loader = Loader(folders, replaced)
         self.name = user_files.BUILT_IN if primary is None else _PRIMARY
         if primary is not None:
             with _plain_errors():

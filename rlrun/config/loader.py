@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_repository import IConfigRepository
+from hydra._internal.config_repository import ConfigRepository, IConfigRepository
 from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.default_element import GroupDefault, ResultDefault
-from hydra.plugins.config_source import ConfigResult
+from hydra.core.object_type import ObjectType
+from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
 
 from rlrun.config.catalog import CONF
@@ -25,11 +26,12 @@ class Loader(ConfigLoaderImpl):
     In an algorithm's file or a recipe, such a section may give the `name` of an option, and then applies to it alone.
     """
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], replaced: set[str]) -> None:
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="schema"))
         super().__init__(search_path)
+        self.repository = _Repository(search_path, replaced)
         self.chosen: set[str] = set()  # groups given on the command line
         self.preset = "none"  # what the last composition used
         self._overruled: set[str] = set()
@@ -68,6 +70,22 @@ class Loader(ConfigLoaderImpl):
         return _without(
             loaded, {group for group, name in meant_for.items() if name not in (None, self._options.get(group))}
         )
+
+
+class _Repository(ConfigRepository):
+    """Without the built-in options that a user has `replaced`, or the presets that were tuned for them."""
+
+    def __init__(self, search_path: ConfigSearchPath, replaced: set[str]) -> None:
+        super().__init__(search_path)
+        self._replaced = replaced
+
+    def _find_object_source(self, config_path: str, object_type: ObjectType | None) -> ConfigSource | None:
+        name = config_path.removesuffix(".yaml")
+        group, *option = name.split("/")
+        parts = {f"algo/{option[0]}", f"env/{option[1]}"} if group == "preset" and len(option) == 2 else set()
+        if object_type != ObjectType.CONFIG or not ({name} | parts) & self._replaced:
+            return super()._find_object_source(config_path, object_type)
+        return next((each for each in self.sources if each.provider != "main" and each.is_config(config_path)), None)
 
 
 def _without(loaded: ConfigResult, sections: set[str]) -> ConfigResult:

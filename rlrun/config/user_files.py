@@ -12,6 +12,17 @@ from rlrun.config import catalog
 from rlrun.core.errors import InputError, suggest
 
 BUILT_IN = "config"
+# The options that the rest of conf/ is built on. Any other gives way to a user's of the same name, so that a release
+# which adds an option cannot take that name from someone who has been using it.
+_RESERVED = {
+    "algo": {"ddpg", "dqn", "ppo", "random"},
+    "env": {"acrobot", "cartpole", "gym", "mountain_car", "mountain_car_continuous", "pendulum"},
+    "network": {"mlp"},
+    "optimizer": {"adam", "adamw", "rmsprop", "sgd"},
+    "buffer": {"none", "uniform"},
+    "preset": {"auto", "none"},
+    "recipe": {"none"},
+}
 
 
 def find(name: str, folders: list[Path]) -> Path:
@@ -24,21 +35,25 @@ def find(name: str, folders: list[Path]) -> Path:
     raise InputError(f"--config-name {name}: there is no such file.{near}\nGive its folder with --config-dir.")
 
 
-def refuse_shadows(folder: Path, primary: Path | None) -> None:
-    """Hydra would pass such a file over without a word."""
+def replacements(folder: Path, primary: Path | None) -> set[str]:
+    """The options, as group/name, that the folder has in place of built-in ones. Hydra would pass them over."""
     if not folder.is_dir():
         raise InputError(f"--config-dir: there is no folder {folder}.")
+    found = set()
     for built_in in sorted(catalog.CONF.rglob("*.yaml")):
-        theirs = folder / built_in.relative_to(catalog.CONF)
-        if not theirs.is_file() or theirs.samefile(built_in):
+        name = built_in.relative_to(catalog.CONF)
+        if not (theirs := folder / name).is_file() or theirs.samefile(built_in):
             continue
-        if theirs.parent != folder:
+        if theirs.stem in _RESERVED.get(name.parent.as_posix(), ()):
             raise InputError(
                 f"{theirs} has the name of a built-in option, so it would not be used.\n"
                 f"Rename it. To extend the built-in one, start it with `defaults: [{theirs.stem}]`."
             )
-        if primary is None and theirs.stem == BUILT_IN:
+        if theirs.parent != folder:
+            found.add(name.with_suffix("").as_posix())
+        elif primary is None and theirs.stem == BUILT_IN:
             raise InputError(f"{theirs} would not be used. Add `--config-name config` to use it, or rename it.")
+    return found
 
 
 def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:

@@ -23,6 +23,9 @@ class Observations:
         self.parts = parts = list(_leaves(space))  # in the order of their features
         self.is_box = isinstance(space, spaces.Box)
         self.is_image = _is_image(space)
+        self._values = (
+            range(space.start, int(space.start) + int(space.n)) if isinstance(space, spaces.Discrete) else range(0)
+        )
         self.dtype = np.dtype(np.uint8 if self.is_image else np.float32)
         self.shape: tuple[int, ...] = (space.shape or ()) if self.is_image else (spaces.flatdim(space),)
         # One-hot features are left out of normalisation: a rare one would be blown up.
@@ -35,6 +38,10 @@ class Observations:
             if array.shape != self.space.shape:
                 raise ValueError(f"its shape is {array.shape}, but the observation space has {self.space.shape}")
             return array.reshape(self.shape)
+        if type(obs) is int and obs in self._values:  # the usual case, which the checks below make ten times as slow
+            one_hot = np.zeros(self.shape, np.float32)
+            one_hot[obs - self._values.start] = 1
+            return one_hot
         return np.concatenate(list(_features(self.space, obs, "it")), dtype=np.float32, casting="unsafe")
 
 

@@ -4,16 +4,26 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import LEARNERS, is_continuous_only, takes, world
+from tests.helpers import NEURAL, by_episodes, is_continuous_only, takes, world
 from tests.worlds import OffCentre
 
-STEPS = {"ddpg": 4000, "dqn": 10_000, "ppo": 30_000}
+# The rest differ from one of these in a setting that these problems do not reach.
+LEARNERS = sorted(set(NEURAL) - {"double_dqn", "advantage_actor_critic", "a3c"})
+STEPS = {"ddpg": 4000, "dqn": 10_000, "dueling_dqn": 10_000, "ppo": 30_000, "actor_critic": 3000}
+STEPS |= {
+    "a2c": 20_000,
+    "off_policy_actor_critic": 20_000,
+    "reinforce": 2000,
+    "advantage_actor_critic": 1500,
+    "off_policy_reinforce": 2000,
+}
 
 
 @pytest.fixture
 def learned(train):
     def run(algo, env, *overrides):
-        return rlrun.load_policy(train(f"algo={algo}", f"steps={STEPS[algo]}", "compile=true", *env, *overrides).dir)
+        command = [f"algo={algo}", f"steps={STEPS[algo]}", f"compile={not by_episodes(algo)}", *env, *overrides]
+        return rlrun.load_policy(train(*command).dir)
 
     return run
 
@@ -34,7 +44,7 @@ def test_the_action_depends_on_the_observation(learned, algo):
     assert [np.ravel(policy([sign]))[0] > 0 for sign in (-1, 1)] == [False, True]
 
 
-@pytest.mark.parametrize("algo", LEARNERS)
+@pytest.mark.parametrize("algo", [algo for algo in LEARNERS if "reinforce" not in algo] + ["advantage_actor_critic"])
 def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     # Staying is worth 10 only to a policy that already stays, so DDPG has to keep trying both.
     wide_noise = ["algo.noise_scale=1", "algo.tau=0.05"] if algo == "ddpg" else []
@@ -45,5 +55,12 @@ def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
 
 @pytest.mark.parametrize("algo", sorted(set(takes("continuous")) & set(LEARNERS)))
 def test_an_optimum_off_centre_is_found(learned, algo):
-    error = learned(algo, world("OffCentre"))([0]) - OffCentre.best
+    # While draws often pass a bound, the best mean lies further out. These few updates could not shrink them enough.
+    narrow = [] if algo in ("ddpg", "ppo") else ["algo.initial_std=0.2", "optimizer.final_lr_fraction=0"]
+    error = learned(algo, world("OffCentre"), *narrow)([0]) - OffCentre.best
     assert np.abs(error / [1, 8]).max() < 0.07
+
+
+def test_a_long_episode_counts_as_much_as_a_short_one(learned):
+    policy = learned("reinforce", world("Gamble"), "env.num_envs=1", "algo.gamma=1", "algo.baseline=true")
+    assert policy([0]) == 1 and np.mean([policy([0], explore=True) for _ in range(100)]) > 0.8

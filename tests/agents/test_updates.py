@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+import rlrun
 from rlrun.agents.ppo import Samples
 from rlrun.buffers.uniform import Batch
 from tests.helpers import training_of, world
@@ -28,11 +29,11 @@ def assert_alike(network, expected):
     torch.testing.assert_close(network.state_dict(), expected.state_dict(), rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize(("double", "loss_name"), [(False, "huber"), (True, "squared")])
-def test_dqn(double, loss_name):
-    with training_of(
-        "algo=dqn", *world("Masked"), *PLAIN_SGD, f"algo.double={double}", f"algo.loss={loss_name}"
-    ) as run:
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("algo", "loss_name"), [("dqn", "huber"), ("double_dqn", "squared"), ("dueling_dqn", "huber")])
+def test_dqn(algo, loss_name, weighted):
+    double, weights = algo != "dqn", torch.rand(12) if weighted else torch.ones(12)
+    with training_of(f"algo={algo}", *world("Masked"), *PLAIN_SGD, f"algo.loss={loss_name}") as run:
         agent = run.agent
         shake(agent.target.network)
         q, target = copy.deepcopy(agent.policy.q), agent.target.network
@@ -41,16 +42,43 @@ def test_dqn(double, loss_name):
         batch = Batch(
             torch.randn(12, 3), torch.randint(3, (12,)), 2 * torch.randn(12), discount, torch.randn(12, 3), mask
         )
-        loss = 0
-        for obs, action, reward, discount, next_obs, legal in zip(*batch, strict=True):
+        loss, errors = 0, []
+        for obs, action, reward, discount, next_obs, legal, weight in zip(*batch[:6], weights, strict=True):
             chooser = (q if double else target)(next_obs[None])[0].tolist()
             best = max((a for a in range(3) if legal[a]), key=chooser.__getitem__)
             error = q(obs[None])[0, action] - (reward + discount * target(next_obs[None])[0, best].item())
             huber = error**2 / 2 if abs(error) < 1 else abs(error) - 0.5
-            loss += (huber if loss_name == "huber" else error**2) / 12
+            loss += weight * (huber if loss_name == "huber" else error**2) / 12
+            errors.append(abs(error.item()))
         descend(loss, q.parameters(), 0.1)
-        assert agent.update(batch)["loss/q"].item() == pytest.approx(loss.item(), rel=1e-5)
+        metrics = agent.update(batch._replace(weight=weights) if weighted else batch)
+        assert metrics["loss/q"].item() == pytest.approx(loss.item(), rel=1e-5)
+        assert not weighted or metrics["train/td_error"].tolist() == pytest.approx(errors, abs=1e-5)
         assert_alike(agent.policy.q, q)
+
+
+def test_a_dueling_networks_mean_over_actions_is_its_value_stream():
+    with training_of("algo=dueling_dqn", "env=acrobot", "algo.stream_width=5") as run:
+        q, obs = run.agent.policy.q, torch.randn(7, 6)
+        streams = q.head(q.body(obs)).relu()
+        torch.testing.assert_close(q(obs).mean(1), q.value(streams[:, :5])[:, 0])
+        torch.testing.assert_close(q(obs).diff(), q.advantage(streams[:, 5:]).diff())
+
+
+def test_dqn_classic_keeps_the_timetable_of_its_script():
+    with training_of("recipe=dqn_classic") as run:
+        agent = run.agent
+        assert not agent.policy.q(torch.randn(3, 4)).any()
+        for step in range(10, 1031, 10):
+            agent.learn(run.collector.collect(agent.policy, agent.horizon), step)
+        assert (agent.updates, agent.policy.epsilon) == (30, pytest.approx(0.985))
+        assert [agent.epsilon(step) for step in (1000, 2000, 3000)] == [1, 0.5, 0]
+
+
+def test_ddpg_ou_has_the_networks_of_its_script(train):
+    policy = rlrun.load_policy(train("recipe=ddpg_ou", "steps=1").dir)._policy
+    widths = [[layer.out_features for layer in network.body.layers] for network in (policy.actor, policy.critic)]
+    assert widths == [[256, 256, 256], [256, 512]]
 
 
 @pytest.mark.parametrize("smoothed", [False, True])
@@ -64,12 +92,12 @@ def test_ddpg(smoothed):
         actor, critic, old_actor, old_critic = map(copy.deepcopy, networks)
         discount, noise = torch.tensor([0.9, 0.0] * 6), 2 * torch.randn(12, 1)
         batch = Batch(torch.randn(12, 3), torch.rand(12, 1), torch.randn(12), discount, torch.randn(12, 3))
-        loss = 0
-        for obs, action, reward, discount, next_obs, draw in zip(*batch[:5], noise, strict=True):
+        loss, weights = 0, torch.rand(12) if smoothed else torch.ones(12)
+        for obs, action, reward, discount, next_obs, draw, weight in zip(*batch[:5], noise, weights, strict=True):
             smoothing = np.clip(0.4 * draw.item(), -0.5, 0.5) * smoothed
             next_action = np.clip(np.tanh(old_actor(next_obs[None]).item()) + smoothing, -1, 1)
             y = reward + discount * old_critic(next_obs[None], torch.tensor([[float(next_action)]])).item()
-            loss += (y - critic(obs[None], action[None])[0, 0]) ** 2 / 12
+            loss += weight * (y - critic(obs[None], action[None])[0, 0]) ** 2 / 12
         descend(loss, critic.parameters(), 0.1, decay=0.5)
         descend(
             -sum(critic(obs[None], actor(obs[None]).tanh())[0, 0] for obs in batch.obs) / 12, actor.parameters(), 0.3
@@ -77,7 +105,7 @@ def test_ddpg(smoothed):
         for old, new in ((old_actor, actor), (old_critic, critic)):
             for behind, ahead in zip(old.parameters(), new.parameters(), strict=True):
                 behind.data = 0.75 * behind.data + 0.25 * ahead.data
-        agent.update(batch, noise if smoothed else None)
+        agent.update(*((batch._replace(weight=weights), noise) if smoothed else (batch, None)))
         for network, expected in zip(networks, (actor, critic, old_actor, old_critic), strict=True):
             assert_alike(network, expected)
 

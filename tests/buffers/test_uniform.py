@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlrun import InputError
+from rlrun.buffers.prioritized import PrioritizedBuffer
 from rlrun.buffers.uniform import BufferNeeds, UniformBuffer
 from rlrun.core.rollout import Rollout
 from rlrun.core.spec import EnvSpec
@@ -14,7 +15,7 @@ from rlrun.settings import groups
 SPEC = EnvSpec(spaces.Box(-np.inf, np.inf, (2,)), spaces.Discrete(3), masked=True)
 
 
-def filled(seed, steps, copies, horizon, n_step, slots):
+def filled(seed, steps, copies, horizon, n_step, slots, prioritized=False):
     """A buffer, and what went in. An observation is (time, copy); an episode's last one is marked by a half."""
     rng = np.random.default_rng(seed)
     obs = np.stack(np.meshgrid(range(steps), range(copies), indexing="ij"), 2).astype(np.float32)
@@ -23,8 +24,11 @@ def filled(seed, steps, copies, horizon, n_step, slots):
     mask = rng.random((steps, copies, 3)) < 0.5
     arrays = [obs, rng.integers(3, size=(steps, copies)), rng.normal(size=(steps, copies)).astype(np.float32)]
     arrays += [terminated, truncated, next_obs, mask, mask]
-    needs = BufferNeeds(SPEC, copies, 0.9, n_step, rng, torch.device("cpu"))
-    buffer = UniformBuffer(needs, groups.UniformBuffer(slots * copies))
+    needs = BufferNeeds(SPEC, copies, 0.9, n_step, rng, torch.device("cpu"), steps=100)
+    if prioritized:
+        buffer = PrioritizedBuffer(needs, groups.PrioritizedBuffer(slots * copies, 0.6, 0.4, 1.0, 0.01))
+    else:
+        buffer = UniformBuffer(needs, groups.UniformBuffer(slots * copies))
     if seed % 2:  # sample from a second copy of the rows, as on a GPU
         buffer._table._remote = torch.zeros_like(buffer._table._host)
     for start in range(0, steps, horizon):
@@ -32,12 +36,13 @@ def filled(seed, steps, copies, horizon, n_step, slots):
     return buffer, Rollout(*arrays)
 
 
+@pytest.mark.parametrize("prioritized", [False, True])
 @given(
     st.integers(0, 999), st.integers(1, 30), st.integers(1, 3), st.integers(1, 7), st.integers(1, 4), st.integers(4, 20)
 )
-def test_samples_are_the_n_step_returns_of_the_latest_steps(seed, steps, copies, horizon, n_step, slots):
-    buffer, whole = filled(seed, steps, copies, horizon, n_step, slots)
-    batch = [column[0].numpy() for column in buffer.sample(1, 40)]
+def test_samples_are_the_n_step_returns_of_the_latest_steps(prioritized, seed, steps, copies, horizon, n_step, slots):
+    buffer, whole = filled(seed, steps, copies, horizon, n_step, slots, prioritized)
+    batch = [column[0].numpy() for column in buffer.sample(1, 40)[:6]]
     for obs, action, reward, discount, next_obs, next_mask in zip(*batch, strict=True):
         first, copy = map(int, obs)
         last = first
@@ -56,6 +61,15 @@ def test_every_stored_step_is_equally_likely():
     counts = np.unique(drawn, axis=0, return_counts=True)[1]
     assert len(counts) == 10
     assert np.square(counts - 2000).sum() / 2000 < 27.9  # χ² with 9 degrees of freedom, at p = 0.001
+
+
+@given(st.integers(1, 60), st.integers(1, 5))
+def test_a_pass_holds_each_row_once(steps, batch_size):
+    buffer, _ = filled(0, steps, copies=2, horizon=1, n_step=1, slots=50)
+    batches = max(1, len(buffer) // batch_size)
+    drawn = np.concatenate([stack.obs.numpy().reshape(-1, 2).copy() for stack in buffer.shuffled(batches, batch_size)])
+    assert len(drawn) == batches * batch_size and len(np.unique(drawn, axis=0)) == min(len(drawn), len(buffer))
+    assert drawn[:, 0].min() >= steps - 50
 
 
 def test_a_replay_larger_than_memory_is_refused_with_its_size():

@@ -11,13 +11,15 @@ from rlrun.capture.cpu.program import CpuProgram
 from rlrun.core.state import snapshot, tensors_in
 from rlrun.run import machine
 from rlrun.run.repay import repays_compiling
-from tests.helpers import LEARNERS, config_of, small, takes, training_of, world
+from tests.helpers import NEURAL, SYNCHRONOUS, by_episodes, config_of, small, takes, training_of, world
 
-CASES = [(algo, "env=cartpole") for algo in takes("discrete")] + [
-    (algo, "env=pendulum") for algo in takes("continuous")
-]
-CASES = [(algo, env) for algo, env in CASES if algo in LEARNERS]
-OPTIONS = {"dqn": ["algo.double=true"], "ddpg": ["algo.target_noise=0.2"], "ppo": ["algo.entropy_weight=0.01"]}
+# Whole episodes have no fixed shape, and so no compiled update. A3C's is A2C's.
+COMPILED = [algo for algo in NEURAL if algo in SYNCHRONOUS and not by_episodes(algo)]
+KINDS = {"discrete": "env=cartpole", "continuous": "env=pendulum"}
+CASES = [(algo, env) for kind, env in KINDS.items() for algo in takes(kind) if algo in COMPILED]
+CASES += [("dueling_dqn", "buffer=prioritized"), ("ddpg", "env=pendulum buffer=prioritized")]
+CASES += [("a2c", "algo.shared_trunk=true algo.value_loss=huber algo.normalize_advantage=true algo.lam=0.9")]
+OPTIONS = {"ddpg": ["algo.target_noise=0.2"], "ppo": ["algo.entropy_weight=0.01"]}
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 
 
@@ -42,7 +44,7 @@ def test_compiled_and_eager_updates_agree(algo, env, device, monkeypatch):
     programs, build = [], CpuProgram.__init__
     monkeypatch.setattr(CpuProgram, "__init__", lambda self, *args: (programs.append(self), build(self, *args))[1])
     scheduled = ["steps=200", "optimizer.final_lr_fraction=0", "env.normalize_obs=true", "env.normalize_reward=true"]
-    before, eager, compiled = run_side_by_side([*small(algo), env, *scheduled, *OPTIONS.get(algo, [])], device)
+    before, eager, compiled = run_side_by_side([*small(algo), *env.split(), *scheduled, *OPTIONS.get(algo, [])], device)
     torch.testing.assert_close(compiled, eager, rtol=1e-3, atol=2e-5, check_device=False)
     weights = [name for name in before if name.endswith("weight")]
     assert all((eager[0][name] - before[name]).abs().max() > 1e-4 for name in weights)

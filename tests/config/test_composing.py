@@ -104,7 +104,8 @@ def test_a_wrong_option_in_a_file_is_named(text, message):
 
 def test_every_built_in_option_and_preset_composes_and_survives_being_stored():
     chosen = [[f"algo={algo}", f"env={env}"] for algo, envs in catalog.presets().items() for env in envs]
-    chosen += [[f"{group}={option}"] for group in ("algo", "optimizer", "network") for option in catalog.options(group)]
+    groups = ("algo", "env", "optimizer", "network", "recipe")
+    chosen += [[f"{group}={option}"] for group in groups for option in catalog.options(group)]
     for config in itertools.starmap(config_of, chosen):
         assert Config.parse(yaml.safe_load(yaml.safe_dump(config.describe()))) == config
 
@@ -126,3 +127,22 @@ def test_an_algorithms_settings_for_one_network_leave_others_alone():
     write("conf/network/mine.yaml", "_target_: torch.nn.Identity")
     assert config_of("algo=ppo", "network=mlp").network.get("activation") == "tanh"
     assert config_of("algo=ppo", "network=mine", config_dirs=["conf"]).network.settings == {}
+
+
+def test_a_recipe_chooses_everything_and_gives_way_to_the_user():
+    config = config_of("recipe=dueling_dqn_per")
+    assert (config.algo.name, config.env.name, config.buffer.name) == ("dueling_dqn", "cartpole", "prioritized")
+    assert (config.preset, config.optimizer.get("lr"), config.buffer.get("capacity")) == ("none", 3e-4, 8192)
+    write("mine.yaml", "recipe: dqn_classic\nalgo: {batch_size: 7}")
+    config = config_of("env=acrobot", "network=linear", "steps=5", config_name="mine")
+    assert (config.env.id, config.network.settings, config.steps) == ("Acrobot-v1", {}, 5)
+    assert (config.algo.get("batch_size"), config.algo.get("whole_passes")) == (7, True)
+    write("run/config.yaml", yaml.safe_dump(config.describe()))
+    assert config_of(config_name="run/config.yaml") == config
+
+
+def test_a_users_option_keeps_its_name_when_a_release_adds_the_same_one(capsys):
+    write("conf/algo/a2c.yaml", "# @package _global_\nalgo: {_target_: mine.A2C, size: 3}")
+    config = config_of("algo=a2c", "env=cartpole", config_dirs=["conf"])
+    assert (config.algo.target, config.algo.settings, config.preset) == ("mine.A2C", {"size": 3}, "none")
+    assert "your algo/a2c.yaml is used" in capsys.readouterr().err

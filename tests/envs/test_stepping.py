@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from gymnasium import spaces
 
 import rlrun
-from tests.helpers import ALGORITHMS, is_continuous_only, small, takes, training_of, world
+from tests.helpers import ALGORITHMS, LINEAR, is_continuous_only, small, takes, training_of, world
 from tests.worlds import AnySpaces
 
 
@@ -19,6 +20,30 @@ def test_a_rollout_holds_true_last_observations_and_no_reset_steps(terminates):
     assert second.ended[:, 0].tolist() == [False, True, False, False]
     assert (second.terminated.any(), second.truncated.any()) == (terminates, not terminates)
     assert first.episodes == [(5, 3.0, 3, {"is_success": 1.0}), (6, 3.0, 3, {"is_success": 1.0})]
+
+
+def test_whole_episodes_lie_end_to_end_and_no_step_is_taken_twice_or_lost():
+    with training_of("algo=off_policy_reinforce", "env.num_envs=3", *world("Ragged")) as training:
+        step = 0
+        for _ in range(20):
+            rollout = training.collector.collect(training.agent.policy, "episode")
+            ends = np.flatnonzero(rollout.ended[:, 0]) + 1
+            lengths = np.diff([0, *ends])
+            assert rollout.reward.shape == rollout.extras["log_prob"].shape == (ends[-1], 1) and len(ends) == 3
+            assert rollout.obs[:, 0, 0].tolist() == [time for length in lengths for time in range(length)]
+            assert (rollout.next_obs - rollout.obs == [1, 0]).all()
+            assert sorted(lengths) == [episode.length for episode in rollout.episodes]
+            step += rollout.size
+            assert rollout.episodes[-1].step == step == sum(copy.env.steps for copy in training.collector.envs.copies)
+
+
+@pytest.mark.parametrize("algo", ["reinforce", "online_lambda_return"])
+def test_an_algorithm_that_needs_an_episodes_end_says_what_to_set(train, monkeypatch, algo):
+    monkeypatch.setattr("rlrun.run.collector.LONGEST_EPISODE", 20)
+    monkeypatch.setattr("rlrun.agents.linear.online_lambda_return.LONGEST_EPISODE", 20)
+    with pytest.raises(rlrun.RunError, match=r"not ended after 20(.|\n)*env.max_episode_steps"):
+        train(f"algo={algo}", "env=ring", "steps=50")
+    assert train(f"algo={algo}", "env=ring", "steps=50", "env.max_episode_steps=30").status == "finished"
 
 
 def test_no_episode_is_shared_between_seeds_or_copies():
@@ -57,7 +82,12 @@ NESTED = spaces.Dict(
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_any_algorithm_trains_on_any_observations(train, algo, observation_space):
     action_space = spaces.Box(2, 3, (2, 2), np.float64) if is_continuous_only(algo) else spaces.Discrete(3, start=-1)
-    result = train(*small(algo), "steps=64", "eval.episodes=1", env=lambda: AnySpaces(observation_space, action_space))
+    command, make = [*small(algo), "steps=64", "eval.episodes=1"], partial(AnySpaces, observation_space, action_space)
+    if algo in LINEAR and observation_space is not NESTED:
+        with pytest.raises(rlrun.InputError, match="use a neural algorithm"):
+            train(*command, env=make)
+        return
+    result = train(*command, env=make)
     assert action_space.contains(rlrun.load_policy(result.dir)(observation_space.sample()))
 
 
@@ -65,13 +95,15 @@ def test_any_algorithm_trains_on_any_observations(train, algo, observation_space
     "action_space",
     [spaces.MultiDiscrete([2, 3], start=[1, -1]), spaces.MultiBinary(3), spaces.Box(-np.inf, np.inf, (2,))],
 )
-def test_ppo_takes_other_actions_and_the_rest_say_so(train, action_space):
+def test_policy_gradients_take_other_actions_and_the_rest_say_so(train, action_space):
     def make():
         return AnySpaces(spaces.Discrete(2), action_space)
 
-    assert action_space.contains(rlrun.load_policy(train(*small("ppo"), "steps=64", "compile=true", env=make).dir)(0))
+    for algo, compiled in (("ppo", True), ("off_policy_reinforce", False), ("off_policy_actor_critic", False)):
+        result = train(*small(algo), "steps=64", f"compile={compiled}", env=make)
+        assert action_space.contains(rlrun.load_policy(result.dir)(0))
     for algo in ("dqn", "ddpg"):
-        with pytest.raises(rlrun.InputError, match="Algorithms for this environment: ppo, random"):
+        with pytest.raises(rlrun.InputError, match=r"Algorithms for this environment: a2c, .* ppo, "):
             train(f"algo={algo}", env=make)
 
 

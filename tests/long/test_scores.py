@@ -2,12 +2,12 @@ import statistics
 
 import pytest
 
-from benchmarks.scores import SEEDS, goal, score
-from rlrun.config import catalog
+from benchmarks.cases import cases
+from benchmarks.scores import SEEDS, run
 
 pytestmark = pytest.mark.long
 
 
-@pytest.mark.parametrize("preset", catalog.preset_names())
-def test_a_preset_reaches_its_goal_on_seeds_that_it_was_not_tuned_on(preset):
-    assert statistics.median(score(preset, seed)[0] for seed in SEEDS) >= goal(preset)
+@pytest.mark.parametrize("case", cases().values(), ids=lambda case: case.name)
+def test_a_preset_or_recipe_reaches_its_goal_on_seeds_that_it_was_not_tuned_on(case, tmp_path):
+    assert case.is_reached_by(statistics.median(run(case, seed, tmp_path).score for seed in SEEDS))

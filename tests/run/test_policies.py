@@ -10,7 +10,7 @@ import torch
 
 import rlrun
 from rlrun.run.evaluation import Evaluator, Scores
-from tests.helpers import LEARNERS, classic, scalars, small, world
+from tests.helpers import NEURAL, classic, scalars, small, takes, world
 from tests.worlds import Counter
 
 
@@ -58,7 +58,7 @@ def test_an_episode_that_never_ends_is_cut_short_with_a_notice(train, capsys):
     assert "eval.max_steps=9" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("algo", LEARNERS)
+@pytest.mark.parametrize("algo", NEURAL)
 def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
     played = []
 
@@ -68,7 +68,7 @@ def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
             return super().step(action)
 
     def make():
-        return Noted(continuous=algo != "dqn", offset=1000.0)
+        return Noted(continuous=algo in takes("continuous"), offset=1000.0)
 
     result = train(*small(algo), "steps=96", "eval.episodes=5", "env.normalize_obs=true", env=make)
     policy = rlrun.load_policy(result.dir)
@@ -79,7 +79,7 @@ def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
         policy(np.zeros((4, 2)))
 
 
-@pytest.mark.parametrize("algo", LEARNERS)
+@pytest.mark.parametrize("algo", NEURAL)
 def test_init_from_starts_with_another_runs_policy(train, algo):
     shared = [*small(algo), classic(algo), "env.normalize_obs=true"]
     source = train(*shared, "steps=96")
@@ -87,7 +87,7 @@ def test_init_from_starts_with_another_runs_policy(train, algo):
     theirs, mine = (torch.load(result.dir / "policy.pt")["state"] for result in (source, copied))
     for network in {"q", "actor", "critic"} & theirs.keys():
         torch.testing.assert_close(mine[network], theirs[network])
-    assert mine["obs_normalizer"]["moments"]["count"]["__array__"] == 96 + copied.steps
+    assert mine["obs_normalizer"]["moments"]["count"]["__array__"] == source.steps + copied.steps
     with pytest.raises(rlrun.InputError, match="does not fit this run"):
         train(*shared, "network.hidden=[4]", f"init_from={source.dir}", "hydra.run.dir=misfit")
     assert not Path("misfit").exists()

@@ -12,18 +12,25 @@ import pytest
 import torch
 
 import rlrun
-from tests.helpers import ALGORITHMS, ROOT, classic, scalars, signal_at, small, world
+from tests.helpers import LINEAR, ROOT, SYNCHRONOUS, classic, normalising, result_in, scalars, signal_at, small, world
+
+CASES = [(algo, "") for algo in SYNCHRONOUS]
+CASES += [("dqn", "algo.whole_passes=true"), ("dueling_dqn", "buffer=prioritized"), ("ddpg", "buffer=prioritized")]
+CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if not (compiled and case[0] in LINEAR)]
 
 
-def result_in(folder):
-    return json.loads((Path(folder) / "result.json").read_text())
-
-
-@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
-@pytest.mark.parametrize("algo", ALGORITHMS)
-def test_evaluating_saving_stopping_and_resuming_change_nothing(train, cli, algo, compiled):
-    command = [*small(algo), classic(algo), "steps=320", f"compile={compiled}", "env.max_episode_steps=23", "seed=3"]
-    command += ["env.normalize_obs=true", "env.normalize_reward=true", "optimizer.final_lr_fraction=0.1"]
+@pytest.mark.parametrize(("algo", "more", "compiled"), CASES)
+def test_evaluating_saving_stopping_and_resuming_change_nothing(train, cli, algo, more, compiled):
+    command = [
+        *small(algo),
+        *more.split(),
+        classic(algo),
+        "steps=320",
+        f"compile={compiled}",
+        "env.max_episode_steps=23",
+        "seed=3",
+    ]
+    command += [*normalising(algo), "optimizer.final_lr_fraction=0.1"]
     command += ["algo.noise=ou", "algo.target_noise=0.1"] if algo == "ddpg" else []
     plain = train(*command)
     busy = train(*command, "eval.every=50", "eval.episodes=2", "checkpoint.every=70", "log.every=7")
@@ -39,6 +46,7 @@ def test_evaluating_saving_stopping_and_resuming_change_nothing(train, cli, algo
     assert len(episodes) == 1
     other = train(*command, "seed=4")
     assert (other.dir / "episodes.csv").read_text() not in episodes
+    assert int((plain.dir / "episodes.csv").read_text().split()[-1].split(",")[0]) <= plain.steps
     assert other.weights_sha256 != plain.weights_sha256 or algo == "random"
 
 
@@ -123,3 +131,9 @@ def test_runs_stored_by_earlier_releases_load_and_resume(cli, stored):
     assert cli("resume", folder, f"steps={before['steps'] + 64}")[0] == 0
     assert result_in(folder)["steps"] == before["steps"] + 64 and result_in(folder)["updates"] > before["updates"]
     assert (Path(folder) / "episodes.csv").read_text().startswith((stored / "episodes.csv").read_text())
+
+
+def test_resume_auto_finds_the_folder_that_an_earlier_release_named():
+    """Keys that a release adds must not change the name."""
+    result = rlrun.train(["algo=dqn", "preset=none", "steps=1", "eval.episodes=0", "resume=auto"])
+    assert result.dir.name == "dqn_cartpole_seed0_58ca487a41"

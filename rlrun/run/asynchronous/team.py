@@ -67,16 +67,20 @@ class Team:
 
 @contextmanager
 def started(plan: Plan, training: Training, count: int, signals: Callable[[], None]) -> Iterator[Team]:
-    """Each worker begins new episodes, with seeds that no other worker, and no earlier part of the run, has had."""
     with ExitStack() as stack:
         file = stack.enter_context(tempfile.TemporaryFile()).fileno()
         shared, workers = Shared(file, training.agent), []
         shared.write()
         for index in range(count):
-            seed = Seeds(plan.config.seed).integer(f"workers from step {training.progress.step}", index)
+            seed = worker_seed(plan.config.seed, training.progress.step, index)
             config = dataclasses.replace(plan.config, seed=seed, init_from=None).describe()
             given = Assignment(config, plan.spec.describe(), plan.make_env, vars(training.machine), file, index == 0)
             workers.append(stack.enter_context(closing(Child(f"worker {index}", work, [given], [file]))))
         for worker in workers:  # all are told to stop before any is waited for
             stack.callback(worker.connection.close)
         yield Team(training, shared, workers, signals)
+
+
+def worker_seed(seed: int, step: int, index: int) -> int:
+    """One that no other worker has, and that none had before the run was resumed."""
+    return Seeds(seed).integer(f"workers from step {step}", index)

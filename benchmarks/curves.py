@@ -1,0 +1,48 @@
+"""The manual's learning curves."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from benchmarks.cases import Case
+from rlrun.core.rollout import Array
+
+POINTS = 40
+
+
+def file_name(case: str) -> str:
+    return f"{case.replace('/', '-')}.svg"
+
+
+def logged(folder: Path, tag: str) -> Array:
+    """Rows of step and value, as TensorBoard shows them."""
+    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    is_there = tag in events.Tags()["scalars"]
+    return np.array([(point.step, point.value) for point in events.Scalars(tag)] if is_there else []).reshape(-1, 2)
+
+
+def draw(case: Case, runs: dict[int, Path], folder: Path) -> None:
+    """A line for each seed, of means over equal stretches of training."""
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    tags = ["train/rms_error"] if case.is_error else ["train/return", "train/average_reward"]
+    tag = next(tag for tag in tags if len(logged(next(iter(runs.values())), tag)))
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlrun", "font.size": 9}):
+        figure = Figure((4, 2.4), layout="constrained")
+        axes = figure.add_subplot(title=case.name, xlabel="steps", ylabel=tag)
+        for seed, run in runs.items():
+            points = logged(run, tag)
+            stretch = np.ceil(points[:, 0] / points[-1, 0] * POINTS)
+            means = np.array([points[stretch == each].mean(0) for each in np.unique(stretch)])
+            axes.plot(*means.T, linewidth=1.2, label=f"seed {seed}")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.locator_params(nbins=5)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False, fontsize=8)
+        folder.mkdir(parents=True, exist_ok=True)
+        figure.savefig(folder / file_name(case.name), metadata={"Date": None, "Creator": None})

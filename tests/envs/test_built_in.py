@@ -1,0 +1,67 @@
+"""The environments of rlrun/worlds."""
+
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import rlrun
+from benchmarks.seller import best_constant_price, constant_price_return
+from rlrun.config import catalog
+from tests.agents.test_linear import queue_gain, six_state_values
+
+IDS = {name: env["id"] for name, env in catalog.listing()["environments"].items() if "rlrun" in str(env["id"])}
+
+
+@pytest.mark.parametrize("name", IDS)
+def test_gymnasiums_checker_passes(name):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*symmetric and normalized")  # a price is in its own units
+        check_env(gym.make(IDS[name]).unwrapped)
+
+
+def test_true_values_are_those_worked_on_paper():
+    walk, six, ring = (gym.make(IDS[name]).unwrapped for name in ("random_walk", "six_state", "ring"))
+    assert walk.reset()[0] == 9 and walk.true_values(1) == pytest.approx(np.arange(1, 20) / 20)
+    assert six.true_values(0.99) == pytest.approx(six_state_values(0.99))
+    assert ring.true_values(None) == pytest.approx([-1 / 3, 0, 1 / 3]) and ring.true_values(1) is None
+    ring.reset()
+    assert [ring.step(0)[:4] for _ in range(3)] == [(1, 0, False, False), (2, 0, False, False), (0, 1, False, False)]
+
+
+def test_the_queue_pays_what_its_model_says():
+    env, accepts = gym.make(IDS["access_control"]), np.arange(11)[:, None] + 3 * np.arange(4) > 7
+    obs, total = env.reset(seed=0)[0], 0
+    for _ in range(40_000):
+        obs, reward, *_ = env.step(int(accepts[tuple(obs)]))
+        total += reward
+    assert total / 40_000 == pytest.approx(queue_gain(accepts), abs=0.04)
+
+
+def returns(env, act, episodes):
+    totals = np.zeros(episodes)
+    for seed in range(episodes):
+        obs, ended = env.reset(seed=seed)[0], False
+        while not ended:
+            obs, reward, ended, _, _ = env.step(act(obs))
+            totals[seed] += reward
+    return totals
+
+
+@pytest.mark.parametrize(("price", "kwargs"), [(650, {}), (800, {"daily_cost": 1, "max_days": 3})])
+def test_a_constant_price_earns_what_the_integral_says(price, kwargs):
+    totals = returns(gym.make(IDS["seller"], **kwargs), lambda obs: [price], 3000)
+    assert totals.mean() == pytest.approx(constant_price_return(price, **kwargs), abs=3 * totals.std() / 3000**0.5)
+
+
+def test_the_seller_never_asks_less_than_the_minimum():
+    assert set(returns(gym.make(IDS["seller"], daily_cost=0, min_price=300), lambda obs: [1.0], 20)) == {300}
+
+
+def test_a_trained_seller_beats_the_best_constant_price(train):
+    result = train("algo=ppo", "env=seller", "preset=auto", "steps=40_000", "compile=false")
+    totals = returns(rlrun.make_env(result.dir), rlrun.load_policy(result.dir), 1000)
+    assert totals.mean() - 3 * totals.std() / 1000**0.5 > best_constant_price()[1]
