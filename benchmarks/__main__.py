@@ -70,6 +70,17 @@ def scaling() -> None:
     print_table(["steps, and replay", "µs a step", "peak MB", "of which replay"], rows)
 
 
+def priorities() -> None:
+    from benchmarks.sampling import microseconds
+
+    rows, sizes = [], (10_000, 1_000_000)
+    for batch_size in (64, 256):
+        times = microseconds(sizes, batch_size)
+        for size, (draw, update) in zip(sizes, times, strict=True):
+            rows.append([str(batch_size), f"{size:,}", f"{draw:.0f}", f"{draw / times[0][0]:.2f}×", f"{update:.0f}"])
+    print_table(["batch", "replay", "µs to draw", "to the smaller", "µs to set priorities"], rows)
+
+
 def answers() -> None:
     rows = []
     for word, status in (("--help", 0), ("algo.gama=0.9", 2), ("algo=ddpg", 2)):
@@ -80,7 +91,7 @@ def answers() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    tables = ["rates", "solves", "scaling", "answers"]
+    tables = ["rates", "solves", "scaling", "priorities", "answers"]
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     parser.add_argument("--workloads", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     parser.add_argument("--peers", nargs="+", choices=["sb3", "sbx"], default=["sb3", "sbx"])
@@ -94,10 +105,9 @@ def main() -> None:
     better = rates(arguments.workloads, arguments.peers, arguments.threads) if "rates" in arguments.tables else {}
     if "solves" in arguments.tables:
         solves(arguments.workloads, arguments.peers, better, max(arguments.threads))
-    if "scaling" in arguments.tables:
-        scaling()
-    if "answers" in arguments.tables:
-        answers()
+    for print_it in (scaling, priorities, answers):
+        if print_it.__name__ in arguments.tables:
+            print_it()
 
 
 if __name__ == "__main__":

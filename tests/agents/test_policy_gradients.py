@@ -96,7 +96,7 @@ def test_uncorrected_episodes_would_give_another_gradient(monkeypatch):
 @pytest.mark.parametrize(("lam", "is_critic_exact"), [(0, True), (0.5, True), (1, False)])
 @pytest.mark.parametrize("algo", ["a2c", "off_policy_actor_critic"])
 def test_an_actor_critic_follows_the_gradient_in_the_states_that_it_visits(monkeypatch, algo, lam, is_critic_exact):
-    """Degris et al. 2012, equation 4; on-policy, the policy gradient theorem."""
+    """The approximate gradient of Degris et al. 2012; on-policy, the policy gradient theorem."""
     uncapped = [] if algo == "a2c" else ["algo.max_ratio=null"]
     with training_of(f"algo={algo}", *TABULAR, *uncapped, "algo.gamma=0.7", f"algo.lam={lam}") as run:
         policy, mixed = random_policy(run.agent)
