@@ -25,6 +25,7 @@ env:
   id: null
   kwargs: {} # arguments of the environment's constructor
   num_envs: 1
+  subprocess: false # true gives each copy a process of its own, for a slow environment
   max_episode_steps: null # null keeps the environment's own time limit
   wrappers: []
   normalize_obs: false

@@ -1,4 +1,3 @@
-import functools
 import json
 import signal
 from contextlib import contextmanager
@@ -6,17 +5,17 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.small import is_linear, normalising, small  # noqa: F401  (for the tests)
 from rlrun.config import catalog
 from rlrun.config.composer import Composer
 from rlrun.launch.preflight import make_plan
 from rlrun.run.lifecycle import built
-from rlrun.settings.linear import Linear
 from rlrun.settings.policy_gradients import A3C
 
 ROOT = Path(__file__).parent.parent
 ALGORITHMS = catalog.options("algo")
 LEARNERS = [algo for algo in ALGORITHMS if algo != "random"]
-LINEAR = [algo for algo in ALGORITHMS if issubclass(catalog.settings_class(algo), Linear)]
+LINEAR = [algo for algo in ALGORITHMS if is_linear(algo)]
 NEURAL = [algo for algo in LEARNERS if algo not in LINEAR]
 SYNCHRONOUS = [algo for algo in ALGORITHMS if not issubclass(catalog.settings_class(algo), A3C)]
 
@@ -34,29 +33,8 @@ def is_continuous_only(algo):
     return "discrete" not in catalog.action_kinds(algo)
 
 
-@functools.cache
-def defaults(algo):
-    return config_of(f"algo={algo}", "preset=none").describe()
-
-
 def by_episodes(algo):
     return getattr(config_of(f"algo={algo}", "preset=none").algo.settings, "horizon", None) == "episode"
-
-
-def small(algo):
-    """Overrides with which any algorithm makes many updates in a few hundred steps, and its replay wraps round."""
-    keys = defaults(algo)
-    wanted = {"batch_size": 16, "learning_starts": 32, "epochs": 2, "target_every": 20, "n_step": 3, "stream_width": 8}
-    wanted |= {"workers": 1, "tilings": 2, "tiles": 3}
-    wanted |= {} if keys["algo"].get("rollout_steps") in (1, "episode") else {"rollout_steps": 16}
-    overrides = [f"algo.{key}={value}" for key, value in wanted.items() if key in keys["algo"]]
-    overrides += ["buffer.capacity=100"] if "capacity" in keys["buffer"] else []
-    overrides += ["network.hidden=[16,16]"] if "hidden" in keys["network"] else []
-    return [f"algo={algo}", f"env.num_envs={1 if algo == 'online_lambda_return' else 2}", *overrides]
-
-
-def normalising(algo):
-    return [] if algo in LINEAR else ["env.normalize_obs=true", "env.normalize_reward=true"]
 
 
 def classic(algo):
@@ -96,7 +74,7 @@ def result_in(folder):
 
 
 def children(parent):
-    return [child.pid for child in psutil.Process(parent).children()]
+    return [child.pid for child in psutil.Process(parent).children() if "multiprocessing" not in str(child.cmdline())]
 
 
 def is_running(pid):

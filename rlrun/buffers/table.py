@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 
 from rlrun.core.errors import InputError
+from rlrun.core.memory import memory_limit
 from rlrun.core.rollout import Array
 
 Columns = dict[str, tuple[np.dtype[Any], tuple[int, ...]]]
@@ -24,7 +24,7 @@ class Table:
         for name, (dtype, shape) in sorted(columns.items(), key=lambda item: -item[1][0].itemsize):  # keeps alignment
             self._offsets[name], width = width, width + dtype.itemsize * math.prod(shape)
         width += -width % 8
-        _check_memory(rows, width)
+        _check_memory(rows, width, device)
         self.rows = np.zeros((rows, width), np.uint8)  # takes memory only as it is filled
         self._host = torch.from_numpy(self.rows)
         self.columns = {name: view.numpy() for name, view in self._views(self._host).items()}
@@ -58,9 +58,13 @@ class Table:
         return views
 
 
-def _check_memory(rows: int, width: int) -> None:
-    if hasattr(os, "sysconf") and rows * width > (memory := os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")):
-        raise InputError(
-            f"a replay of {rows:,} steps needs {rows * width / 1e9:,.1f} GB, but this machine has {memory / 1e9:.1f}.\n"
-            f"Set buffer.capacity={memory // 2 // width} or less."
-        )
+def _check_memory(rows: int, width: int, device: torch.device) -> None:
+    limits = {"this process may use": memory_limit()}
+    if device.type == "cuda":
+        limits["the GPU has free"] = torch.cuda.mem_get_info(device)[0]
+    for what, limit in limits.items():
+        if rows * width > limit:
+            raise InputError(
+                f"a replay of {rows:,} steps needs {rows * width / 1e9:,.1f} GB, but {what} {limit / 1e9:.1f}.\n"
+                f"Set buffer.capacity={int(limit // 2 // width)} or less."
+            )

@@ -21,7 +21,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlrun.config import catalog, overrides, user_files
+from rlrun.config import catalog, overrides, user_files, user_source
 from rlrun.config.loader import Loader
 from rlrun.core.errors import InputError, suggest
 from rlrun.core.imports import importing_from
@@ -57,12 +57,15 @@ class Composer:
         self.import_folders = [str(folder) for folder in dict.fromkeys([Path.cwd(), *folders])]
         self.loader = Loader(folders, replaced)
         self.name = user_files.BUILT_IN if primary is None else _PRIMARY
+        self._primary: list[tuple[Path, str]] = [] if primary is None else [(primary, "")]
+        self._given: list[str] = []
         if primary is not None:
-            with _plain_errors():
+            with self._located(), _plain_errors():
                 ConfigStore.instance().store(_PRIMARY, user_files.as_primary(primary, self._is_gym_id), provider="user")
 
     def compose(self, texts: Sequence[str]) -> DictConfig:
         """Hydra's view: not yet checked or resolved, and with its own settings under `hydra`."""
+        self._given = [overrides.split(text)[0] for text in texts]
         with _plain_errors():
             cfg = self.loader.load_configuration(self.name, self.for_hydra(texts), RunMode.RUN)
             OmegaConf.set_struct(cfg, False)
@@ -85,7 +88,7 @@ class Composer:
                 raise InputError(f"hydra/{part}={option} is not supported. Leave it out: jobs then run one by one.")
         if isinstance(data.get("init_from"), str):  # so that the job can start again from any folder
             data["init_from"] = str(Path(data["init_from"]).expanduser().absolute())
-        with importing_from(self.import_folders):
+        with importing_from(self.import_folders), self._located():
             return Job(Config.parse(data), self.import_folders, *places)
 
     def expand(self, texts: Sequence[str]) -> list[list[str]]:
@@ -115,6 +118,15 @@ class Composer:
             else:
                 rewritten.append(f"++{key}={value}")
         return rewritten
+
+    @contextmanager
+    def _located(self) -> Iterator[None]:
+        """An error about a key that a user's file set says where."""
+        try:
+            yield
+        except InputError as error:
+            place = user_source.place_of(str(error), [*self.loader.user_files, *self._primary], self._given)
+            raise (InputError(f"{place}: {error}") if place else error) from None
 
     def _is_gym_id(self, group: str, option: str) -> bool:
         """Rather than an option of the group. Anything else is an error."""

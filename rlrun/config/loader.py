@@ -16,7 +16,9 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
 
 from rlrun.config.catalog import CONF
+from rlrun.config.user_source import UserSource
 
+_USER = "command-line"  # the provider of a user's folders
 _PARTS = {"network", "optimizer", "buffer"}
 
 
@@ -29,16 +31,18 @@ class Loader(ConfigLoaderImpl):
     def __init__(self, folders: Sequence[Path], replaced: set[str]) -> None:
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
-            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="schema"))
+            search_path.prepend(_USER, f"file://{folder}", SearchPathQuery(provider="schema"))
         super().__init__(search_path)
         self.repository = _Repository(search_path, replaced)
         self.chosen: set[str] = set()  # groups given on the command line
         self.preset = "none"  # what the last composition used
+        self.user_files: list[tuple[Path, str]] = []  # and the section that each one's keys went into
         self._overruled: set[str] = set()
         self._options: dict[str, str] = {}
 
     def _compose_config_from_defaults_list(self, defaults: list[ResultDefault], repo: IConfigRepository) -> DictConfig:
         options = self._options = {}
+        self.user_files = []
         self._overruled = set(self.chosen)
         for default in defaults:
             path = default.config_path or ""
@@ -46,6 +50,8 @@ class Loader(ConfigLoaderImpl):
             if not (default.parent or "").startswith(f"{group}/"):  # not an option that another one extends
                 options[group] = option
             loaded = repo.load_config(path)
+            if loaded is not None and loaded.provider == _USER:
+                self.user_files.append((Path(loaded.path), default.package or ""))
             if loaded is not None and loaded.provider not in ("main", "hydra") and not path.startswith("hydra/"):
                 entries = loaded.defaults_list or []
                 self._overruled |= {
@@ -78,6 +84,12 @@ class _Repository(ConfigRepository):
     def __init__(self, search_path: ConfigSearchPath, replaced: set[str]) -> None:
         super().__init__(search_path)
         self._replaced = replaced
+
+    def initialize_sources(self, config_search_path: ConfigSearchPath) -> None:
+        super().initialize_sources(config_search_path)
+        self.sources = [
+            UserSource(each.provider, each.path) if each.provider == _USER else each for each in self.sources
+        ]
 
     def _find_object_source(self, config_path: str, object_type: ObjectType | None) -> ConfigSource | None:
         name = config_path.removesuffix(".yaml")

@@ -9,6 +9,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from rlrun.config import catalog
+from rlrun.config.user_source import load
 from rlrun.core.errors import InputError, suggest
 
 BUILT_IN = "config"
@@ -31,7 +32,7 @@ def find(name: str, folders: list[Path]) -> Path:
         for suffix in ("", ".yaml", ".yml"):
             if (path := folder / Path(name + suffix).expanduser()).is_file():
                 return path
-    near = suggest(name, [path.stem for folder in folders for path in folder.glob("*.yaml")])
+    near = suggest(name, [path.stem for folder in folders for path in folder.glob("*.y*ml")])
     raise InputError(f"--config-name {name}: there is no such file.{near}\nGive its folder with --config-dir.")
 
 
@@ -42,7 +43,8 @@ def replacements(folder: Path, primary: Path | None) -> set[str]:
     found = set()
     for built_in in sorted(catalog.CONF.rglob("*.yaml")):
         name = built_in.relative_to(catalog.CONF)
-        if not (theirs := folder / name).is_file() or theirs.samefile(built_in):
+        theirs = next((path for end in (".yaml", ".yml") if (path := folder / name.with_suffix(end)).is_file()), None)
+        if theirs is None or theirs.samefile(built_in):
             continue
         if theirs.stem in _RESERVED.get(name.parent.as_posix(), ()):
             raise InputError(
@@ -62,7 +64,7 @@ def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
     It may choose an option as `algo: ddpg`, in its defaults list or outside it, or by `algo.name`, as the config.yaml
     of a run does.
     """
-    node = _load(path)
+    node = load(path)
     entries: Any = OmegaConf.to_container(node.pop("defaults", None) or OmegaConf.create([]))
     if not isinstance(entries, list):
         raise InputError(f"{path}: defaults must be a list.")
@@ -93,19 +95,9 @@ def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
     return node
 
 
-def _load(path: Path) -> DictConfig:
-    try:
-        node = OmegaConf.load(path)
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read: {error}.\nSave it as YAML in UTF-8.") from None
-    if not isinstance(node, DictConfig):
-        raise InputError(f"{path} must hold keys and values, such as `seed: 1`.")
-    return node
-
-
 def _includes_built_in(entries: Any, folder: Path, seen: set[str]) -> bool:
     names = {entry.lstrip("/").removesuffix(".yaml") for entry in entries if isinstance(entry, str)} - seen
-    files = [file for name in names if (file := folder / f"{name}.yaml").is_file()]
+    files = [file for name in names for end in (".yaml", ".yml") if (file := folder / f"{name}{end}").is_file()]
     return BUILT_IN in names or any(
-        _includes_built_in(_load(file).get("defaults") or [], folder, seen | names) for file in files
+        _includes_built_in(load(file).get("defaults") or [], folder, seen | names) for file in files
     )

@@ -28,7 +28,7 @@ GRACE_SECONDS = 2.0  # for a child to close its environments
 
 
 class ChildDied(RunError):
-    """A child ended without a word. The parent's own state is whole."""
+    """A child ended without a word."""
 
 
 class ChildTraceback(Exception):
@@ -98,8 +98,8 @@ class Child:
             error = pickle.loads(failure.pickled)
         except Exception:
             error = RuntimeError(failure.traceback.splitlines()[-1])
-        if type(error) in (InputError, RunError):
-            raise type(error)(f"in {self.name}: {error}")
+        if isinstance(error, InputError | RunError):
+            raise (InputError if isinstance(error, InputError) else RunError)(f"in {self.name}: {error}")
         raise error from ChildTraceback(f"in {self.name}:\n{failure.traceback}")
 
 

@@ -34,13 +34,14 @@ class Copy:
         self._ready_shape = observations.shape if observations.space.shape == observations.shape else None
         self._ready_shape = self._ready_shape if observations.is_box else None
         self._needs_seeding = True
+        self.has_begun = False
 
     def reset(self, seed: int) -> None:
         if self._needs_seeding:  # for environments that use `np_random` but do not pass the seed to super().reset
             self.env.unwrapped.np_random = np.random.default_rng(seed)
         obs, self.info = self.env.reset(seed=seed)
         self._needs_seeding = self.env.unwrapped.np_random_seed != seed
-        self.seed, self.total_reward, self.length = seed, 0.0, 0
+        self.seed, self.total_reward, self.length, self.has_begun = seed, 0.0, 0, True
         self._observe(obs, False)
 
     def step(self, action: Any) -> tuple[float, Any, Any]:
@@ -59,6 +60,9 @@ class Copy:
         else:
             self._observe(obs, terminated or truncated)
         return reward, terminated, truncated
+
+    def close(self) -> None:
+        self.env.close()
 
     def numbers_in_info(self) -> dict[str, float]:
         items = self.info.items() if isinstance(self.info, dict) else ()
@@ -97,3 +101,10 @@ def _single_number(reward: Any) -> float:
     if array.size != 1 or array.dtype.kind not in "biuf":
         raise BadOutput(f"the reward must be one number, but is {reward!r:.60}")
     return float(array.item())
+
+
+def seeded_spaces(env: Env, seed: int) -> Env:
+    """Some environments draw from their own spaces, which have generators of their own."""
+    env.observation_space.seed(seed)
+    env.action_space.seed(seed + 1)
+    return env

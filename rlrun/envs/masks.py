@@ -29,7 +29,10 @@ def read_mask(mask: Any, actions: DiscreteActions, ended: bool = False) -> Array
             raise ValueError("it gave an action mask at first, but none now; give one at every reset and step")
         return np.ones(actions.size, bool)
     in_parts = isinstance(mask, tuple | list) and len(mask) > 0 and np.ndim(mask[0]) > 0
-    flags = (np.concatenate(mask) if in_parts else np.ravel(mask)).astype(bool)
+    given = np.concatenate(mask) if in_parts else np.ravel(mask)
+    if given.dtype.kind in "if" and given.size and given.min() < 0:
+        raise ValueError("its action mask holds a negative number; give 1 for a legal action and 0 for an illegal one")
+    flags = given.astype(bool)
     if flags.size != actions.size:
         raise ValueError(f"its action mask has {flags.size} entries, but {actions.space} needs {actions.size}")
     for part in actions.slices:

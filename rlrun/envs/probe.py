@@ -61,7 +61,13 @@ def _step(copy: Copy, name: str) -> None:
     actions = copy.spec.actions
     action = actions.random(np.random.default_rng(0), 1, None if copy.mask is None else copy.mask[None])
     try:
-        copy.step(actions.decode(action)[0])
+        flags = copy.step(actions.decode(action)[0])[1:]
+        for flag, meaning in zip(flags, ("terminated", "truncated"), strict=True):
+            if flag is not None and (np.size(flag) != 1 or np.asarray(flag).dtype.kind not in "biuf"):
+                raise BadOutput(
+                    f"`{meaning}` must be True or False, but is {flag!r:.60}.\n"
+                    "Return (obs, reward, terminated, truncated, info) from step, in that order"
+                )
     except BadOutput:
         raise
     except Exception as error:

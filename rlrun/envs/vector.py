@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from rlrun.core.rollout import Array, Episode, Rollout
 from rlrun.core.seeds import Seeds
 from rlrun.core.spec import EnvSpec
 from rlrun.core.stateful import Stateful
-from rlrun.envs.copy import NOT_FINITE, BadOutput, Copy, first_not_finite
+from rlrun.envs.copy import NOT_FINITE, BadOutput, first_not_finite, seeded_spaces
 from rlrun.envs.maker import Env
+from rlrun.envs.remote import RemoteCopy
+from rlrun.envs.resumable import ResumableCopy
 
 ACTION_LOG_BYTES = 4 * 2**20
 ACTION_LOG_STEPS = 100_000
@@ -21,21 +24,30 @@ ACTION_LOG_STEPS = 100_000
 class VectorEnv(Stateful):
     """A finished copy is reset within the same step, so a reset is never a transition.
 
-    Pickling silently loses the state of many simulators. Instead, every episode has its own seed and a log of its
-    actions, from which loading a checkpoint plays it again. `lost` lists the copies for which that did not work.
+    Every episode has its own seed and a log of its actions, from which loading a checkpoint plays it again. `lost`
+    lists the copies for which that did not work, and `differing` the attributes that it left other than they were.
     """
 
-    optional = ("waited",)
+    optional = ("waited", "mask")
 
-    def __init__(self, make: Callable[[], Env], spec: EnvSpec, count: int, seeds: Seeds) -> None:
+    def __init__(self, make: Callable[[], Env], spec: EnvSpec, count: int, seeds: Seeds, remote: bool = False) -> None:
         self.spec = spec
-        self.copies = [Copy(seeded_spaces(make(), seeds.integer("spaces", index)), spec) for index in range(count)]
+        self.copies: list[ResumableCopy | RemoteCopy] = []
+        with ExitStack() as on_failure:
+            for index, seed in enumerate(seeds.integer("spaces", index) for index in range(count)):
+                copy = (
+                    RemoteCopy(make, spec, index, seed) if remote else ResumableCopy(seeded_spaces(make(), seed), spec)
+                )
+                self.copies.append(on_failure.enter_context(closing(copy)))
+            on_failure.pop_all()
+        self._remote = [copy for copy in self.copies if isinstance(copy, RemoteCopy)]
         self.rngs = [seeds.rng("episodes", index) for index in range(count)]
         self.obs = np.zeros((count, *spec.observations.shape), spec.observations.dtype)
         self.mask = np.ones((count, spec.actions.size), bool) if spec.masked else None
         self.steps = 0  # calls of `step`
         self.waited = 0  # steps that copies have sat out
         self.lost: list[int] = []
+        self.differing: set[str] = set()
         self._all = range(count)
         one_step = np.zeros((count, *spec.actions.shape), spec.actions.dtype)
         length = max(1000, min(ACTION_LOG_STEPS, ACTION_LOG_BYTES // one_step.nbytes))
@@ -46,8 +58,7 @@ class VectorEnv(Stateful):
         return self.steps * len(self.copies) - self.waited
 
     def reset(self) -> None:
-        for index in range(len(self.copies)):
-            self._begin_episode(index)
+        self._begin_episodes(self._all)
 
     def step(self, action: Array, rollout: Rollout, time: int, playing: Sequence[int] | None = None) -> list[int]:
         """Act in every copy, and write the step into `rollout`. Returns the copies whose episodes ended.
@@ -60,6 +71,9 @@ class VectorEnv(Stateful):
         if mask is not None:
             rollout.mask[time] = mask  # type: ignore[index]
         ended, env_actions = [], self.spec.actions.decode(action)
+        if self._remote:
+            for index in playing:
+                self._remote[index].ask("step", env_actions[index])
         try:
             for index in playing:
                 copy = self.copies[index]
@@ -81,36 +95,50 @@ class VectorEnv(Stateful):
         for index in ended:
             copy, step = self.copies[index], self.total_steps - len(playing) + playing.index(index) + 1
             rollout.episodes.append(Episode(step, copy.total_reward, copy.length, copy.numbers_in_info()))
-            self._begin_episode(index)
+        if ended:
+            self._begin_episodes(ended)
         return ended
 
     def close(self) -> None:
-        for copy in self.copies:
-            copy.env.close()
+        with ExitStack() as stack:  # each is closed, even if another raises
+            for copy in self.copies:
+                stack.callback(copy.close)
+            for remote in self._remote:
+                remote.hang_up()
 
     def get_state(self) -> dict[str, Any]:
-        episodes = [
-            {"seed": copy.seed, "reward": copy.total_reward, "actions": self._actions_so_far(index)}
-            for index, copy in enumerate(self.copies)
-        ]
+        episodes = [copy.remember() | {"actions": self._logged(index)} for index, copy in enumerate(self.copies)]
         counts = {"steps": self.steps, "waited": self.waited}
-        return {**counts, "rngs": self.rngs, "obs": self.obs.copy(), "episodes": episodes}
+        return {**counts, "rngs": self.rngs, "obs": self.obs.copy(), "mask": self.mask, "episodes": episodes}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.steps, self.waited, self.lost = state["steps"], state.get("waited", 0), []
+        self.steps, self.waited = state["steps"], state.get("waited", 0)
         for index, episode in enumerate(state["episodes"]):
-            if not (self._replay(index, episode) and np.array_equal(self.obs[index], state["obs"][index])):
+            if "seed" not in episode:  # saved before the first reset
+                continue
+            mask = None if self.mask is None else self.mask[index].copy()
+            is_back, differing = self.copies[index].resume(episode, state["obs"][index], mask)
+            self.differing |= set(differing)
+            if not is_back:
                 self.lost.append(index)
-                self._begin_episode(index)
-
-    def _begin_episode(self, index: int) -> None:
-        try:
-            self.copies[index].reset(2 * int(self.rngs[index].random() * 2**30))  # even; evaluation's seeds are odd
+                self._begin_episodes([index])
+                continue
             self._show(index)
-            if first_not_finite(self.obs[index : index + 1]) is not None:
-                raise BadOutput(NOT_FINITE)
-        except BadOutput as error:
-            raise error.at(f"in the reset after step {self.total_steps}, in copy {index}") from None
+            if episode["actions"] is not None:
+                self._log[self._log_rows(len(episode["actions"])), index] = episode["actions"]
+
+    def _begin_episodes(self, indices: Sequence[int]) -> None:
+        seeds = [2 * int(self.rngs[index].random() * 2**30) for index in indices]  # even; evaluation's seeds are odd
+        for index, seed in zip(indices, seeds, strict=True) if self._remote else ():
+            self._remote[index].ask("reset", seed)
+        for index, seed in zip(indices, seeds, strict=True):
+            try:
+                self.copies[index].reset(seed)
+                self._show(index)
+                if first_not_finite(self.obs[index : index + 1]) is not None:
+                    raise BadOutput(NOT_FINITE)
+            except BadOutput as error:
+                raise error.at(f"in the reset after step {self.total_steps}, in copy {index}") from None
 
     def _show(self, index: int) -> None:
         self.obs[index] = self.copies[index].obs
@@ -120,28 +148,7 @@ class VectorEnv(Stateful):
     def _log_rows(self, length: int) -> Array:
         return np.arange(self.steps - length, self.steps) % len(self._log)
 
-    def _actions_so_far(self, index: int) -> Array | None:
+    def _logged(self, index: int) -> Array | None:
+        """The actions of a copy's episode so far, unless there are more than the log holds."""
         length = self.copies[index].length
         return self._log[self._log_rows(length), index] if length <= len(self._log) else None
-
-    def _replay(self, index: int, episode: dict[str, Any]) -> bool:
-        copy, actions = self.copies[index], episode["actions"]
-        if actions is None:
-            return False
-        copy.reset(episode["seed"])
-        for action in actions:
-            offsets = [part.start for part in self.spec.discrete.slices] if copy.mask is not None else None
-            if copy.mask is not None and not copy.mask[action + offsets].all():
-                return False  # the episode went another way, where this action is illegal
-            if any(copy.step(self.spec.actions.decode(action[None])[0])[1:]):
-                return False
-        self._log[self._log_rows(len(actions)), index] = actions
-        self._show(index)
-        return bool(copy.total_reward == episode["reward"])
-
-
-def seeded_spaces(env: Env, seed: int) -> Env:
-    """Some environments draw from their own spaces, which have generators of their own."""
-    env.observation_space.seed(seed)
-    env.action_space.seed(seed + 1)
-    return env

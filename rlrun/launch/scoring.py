@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 from rlrun.core.imports import importing_from
@@ -30,8 +29,7 @@ def score(directory: RunDirectory, episodes: int | None, seed: int | None, best:
     settings = parse(RunSettings, directory.read_config())
     policy, limit = saved_policy.load(directory, best, trust), settings.eval.max_steps
     seed, episodes = settings.seed if seed is None else seed, episodes or settings.eval.episodes or 10
-    with closing(Evaluator(lambda: eval_env(directory), seed, "scoring", episodes, limit)) as evaluator:
-        scores = evaluator(policy)
+    scores = Evaluator(lambda: eval_env(directory), seed, "scoring", episodes, limit)(policy)
     if scores.cut_short:
         notice(cut_short_message(scores, limit))
     return scores

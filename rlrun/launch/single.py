@@ -10,6 +10,7 @@ from rlrun.core.errors import InputError
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import notice
 from rlrun.core.protocols import Hook
+from rlrun.envs.trial import advice
 from rlrun.launch import changes
 from rlrun.launch.preflight import Factory, make_plan
 from rlrun.run import naming
@@ -37,6 +38,8 @@ def start(
         if config.init_from is not None:
             RunDirectory.existing(config.init_from)
         plan = make_plan(config, import_folders, factory, hooks)
+        for text in advice(plan.make_env, plan.spec, config):
+            notice(text)
 
         from rlrun.run import lifecycle
 
@@ -53,7 +56,8 @@ def resume(
     """Carry a run on from its newest checkpoint, with the dotted keys in `changed` set anew."""
     before = directory.read_result()
     with importing_from(before.import_folders):
-        config = changes.applied(directory.read_config(), changed)
+        stored = directory.read_config()
+        config = changes.applied(stored, changed)
         if is_done(before, config, changed):
             if config.log.console:
                 print(
@@ -66,14 +70,16 @@ def resume(
             folders = list(dict.fromkeys([*before.import_folders, str(Path.cwd())]))
             plan = make_plan(config, folders, factory, hooks)
 
+            from rlrun.launch import resuming
             from rlrun.run import checkpoints, lifecycle
 
-            earlier = {key: getattr(before, key) for key in changes.MACHINE_KEYS}
-            kept = {key: value for key, value in earlier.items() if key not in changed}
+            kept = {key: getattr(before, key) for key in changes.MACHINE_KEYS if key not in changed}
             with lifecycle.built(plan, checkpoints.load_latest(directory.checkpoints), kept) as training:
-                moved = [f"{key}={new}" for key, new in vars(training.machine).items() if new != earlier[key]]
-                if moved and training.progress.step:
-                    notice(f"with {' '.join(moved)}, the result is no longer bit-exact with an uninterrupted run's.")
+                if before.status == "finished":
+                    training.progress.stopped = None
+                if training.progress.step:
+                    resuming.tell_of_machine(before, training.machine)
+                    resuming.tell_of_schedules(config, stored["steps"], training.progress.step)
                 return lifecycle.execute(plan, training, directory)
 
 

@@ -38,6 +38,7 @@ class Policy(Stateful):
     """A way of acting. `act` takes observations that are encoded but not normalised."""
 
     transient = ("spec",)
+    optional = ("pixel_gain",)
 
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint, self.spec = blueprint, blueprint.spec
@@ -45,6 +46,12 @@ class Policy(Stateful):
         normalize_obs = blueprint.normalize_obs and not observations.is_image
         self.obs_normalizer = ObservationNormalizer(observations.measured, runtime) if normalize_obs else None
         self.reward_normalizer = RewardNormalizer(runtime) if blueprint.normalize_reward else None
+        # Networks divide an image by 255, which would leave next to nothing of a board whose cells go from 0 to 2.
+        brightest = int(np.max(getattr(observations.space, "high", 0))) if observations.is_image else 255
+        self.pixel_gain = 255 / max(brightest, 1)
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state({"pixel_gain": 1.0} | state)
 
     def act(
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
@@ -78,7 +85,9 @@ class Policy(Stateful):
 
     def normalize(self, obs: Values) -> Values:
         if self.obs_normalizer is None:
-            return obs
+            if self.pixel_gain == 1:
+                return obs
+            return obs * (self.pixel_gain if isinstance(obs, Tensor) else np.float32(self.pixel_gain))
         return self.obs_normalizer.of_tensor(obs) if isinstance(obs, Tensor) else self.obs_normalizer.of_array(obs)
 
     def normalize_reward(self, reward: Values) -> Values:

@@ -5,6 +5,7 @@ torch.utils.tensorboard is not used: it starts a thread, and puts hyperparameter
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from collections.abc import Mapping
@@ -16,11 +17,21 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+Mark = tuple[str, int]
+"""The newest file's name and its length."""
+
 
 class Board:
-    def __init__(self, folder: Path, first_step: int, settings: Mapping[str, Any]) -> None:
-        """Whatever earlier files logged from `first_step` on was lost with them, and is hidden."""
-        self._writer = RecordWriter(_next_file(folder).open("xb"))
+    def __init__(self, folder: Path, first_step: int, settings: Mapping[str, Any], mark: Mark | None) -> None:
+        """What was logged after a checkpoint's `mark` is about to be logged again, and is cut off.
+
+        A TensorBoard that has read it already is told to forget it.
+        """
+        self._path = _next_file(folder)
+        if mark is not None:
+            _cut_back(folder, *mark)
+        self._file = self._path.open("xb")
+        self._writer = RecordWriter(self._file)
         self._write(file_version="brain.Event:2")
         self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
         plain = {key: value if isinstance(value, int | float) else str(value) for key, value in settings.items()}
@@ -30,12 +41,25 @@ class Board:
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
         self._write(step=step, summary=Summary(value=values))
 
+    def sync(self) -> Mark:
+        """Put all events on the disk."""
+        os.fsync(self._file.fileno())
+        return self._path.name, self._file.tell()
+
     def close(self) -> None:
         self._writer.close()
 
     def _write(self, **fields: Any) -> None:
         self._writer.write(Event(wall_time=time.time(), **fields).SerializeToString())
         self._writer.flush()
+
+
+def _cut_back(folder: Path, name: str, length: int) -> None:
+    for path in folder.glob("events.out.tfevents.*.rlrun"):
+        if path.name > name:
+            path.unlink()
+        elif path.name == name and path.stat().st_size > length:
+            os.truncate(path, length)
 
 
 def _next_file(folder: Path) -> Path:

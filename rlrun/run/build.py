@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from rlrun.core.protocols import Agent
 from rlrun.core.seeds import Seeds
 from rlrun.core.state import StateMismatch, restore
 from rlrun.core.stateful import Stateful
+from rlrun.envs.copy import BadOutput
 from rlrun.envs.vector import VectorEnv
 from rlrun.parts import Parts
 from rlrun.policies.policy import Policy
@@ -20,6 +22,7 @@ from rlrun.run import saved_policy
 from rlrun.run.collector import Collector
 from rlrun.run.directory import RunDirectory
 from rlrun.run.global_rngs import GlobalRngs, seed_all
+from rlrun.run.hooks.logger import Point
 from rlrun.run.machine import Machine
 from rlrun.run.plan import Plan
 from rlrun.run.trainer import Progress
@@ -29,6 +32,7 @@ class Training(Stateful):
     """All that a checkpoint holds."""
 
     transient = ("runtime", "machine")
+    optional = ("next_point",)
 
     def __init__(self, plan: Plan, machine: Machine, runtime: Runtime, saved: Any = None) -> None:
         """Starts at step 0, or from the `saved` state of a checkpoint. Seeds the global generators."""
@@ -45,16 +49,21 @@ class Training(Stateful):
         if not isinstance(self.agent, Agent):
             raise InputError(f"algo._target_={config.algo.target} must be a subclass of rlrun.core.protocols.Agent.")
         torch.set_num_threads(machine.threads)
-        envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds)
+        envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds, config.env.subprocess)
         self.collector = Collector(envs, self.agent.policy, seeds.rng("exploration"), config.env.max_episode_steps)
-        self.progress = Progress()
+        self.progress, self.next_point = Progress(), Point()
         self.global_rngs = GlobalRngs()  # last: restoring the environments may draw from them
         if saved is not None:
-            self._restore(saved)
+            with ExitStack() as on_failure:
+                on_failure.callback(envs.close)
+                self._restore(saved)
+                on_failure.pop_all()
 
     def _restore(self, saved: Any) -> None:
         try:
             restore(self, saved)
+        except BadOutput as error:
+            raise error.at("while its episode was being played again") from None
         except StateMismatch as error:
             raise InputError(
                 f"the checkpoint does not fit this run: {error}\nUndo any change to its config.yaml or to its code."
@@ -64,5 +73,12 @@ class Training(Stateful):
             self.agent.abandon(lost)
             notice(
                 f"the episode in progress could not be played again in {len(lost)} of the environment's copies, which "
-                "begin a new one; the result is no longer bit-exact. See docs/run-directory.md for what that needs."
+                "begin a new one; the result is no longer bit-exact. "
+                "An environment can offer its state: see docs/environments.md."
+            )
+        if names := sorted(self.collector.envs.differing):
+            notice(
+                f"the environment keeps state that could not be restored, in {', '.join(names[:5])}. If that "
+                "affects its episodes, the result is no longer bit-exact. "
+                "It can offer that state: see docs/environments.md."
             )

@@ -15,21 +15,24 @@ from rlrun.run.files import PARTIAL
 def save(folder: Path, step: int, state: Any, keep: int) -> None:
     folder.mkdir(exist_ok=True)
     tensor_files.save(folder / f"step_{step:010d}.pt", {"step": step, "state": state})
-    # A file from a later step is one that could not be read on resuming. It must not push out those that can.
-    earlier = [path for saved_step, path in _listed(folder) if saved_step <= step]
-    for path in [*earlier[:-keep], *folder.glob(f".*{PARTIAL}")]:
+    for path in [*(path for _, path in _listed(folder)[:-keep]), *folder.glob(f".*{PARTIAL}")]:
         path.unlink()
 
 
 def load_latest(folder: Path) -> Any:
     """The state in the newest checkpoint that is whole, or None if the run has not saved any."""
-    listed = _listed(folder)
-    for _, path in reversed(listed):
+    damaged: list[Path] = []
+    for _, path in reversed(_listed(folder)):
         try:
-            return tensor_files.load(path)["state"]
+            state = tensor_files.load(path)["state"]
         except tensor_files.Damaged as error:
             notice(f"{error} It is passed over.")
-    if listed:
+            damaged.append(path)
+        else:
+            for other in damaged:  # so that none is counted among those to keep
+                other.replace(other.with_suffix(".damaged"))
+            return state
+    if damaged:
         raise InputError(f"no checkpoint in {folder} is whole.\nRestore one, or delete them to start from step 0.")
     return None
 

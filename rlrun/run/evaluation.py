@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from rlrun.core.protocols import Actor
 from rlrun.core.seeds import Seeds
-from rlrun.envs.copy import NOT_FINITE, BadOutput, Copy, first_not_finite
+from rlrun.envs.copy import NOT_FINITE, BadOutput, Copy, first_not_finite, seeded_spaces
 from rlrun.envs.maker import Env
-from rlrun.envs.vector import seeded_spaces
 from rlrun.run.global_rngs import private_rngs, seed_all
 
 
@@ -33,20 +33,17 @@ class Scores:
 
 
 class Evaluator:
-    """Plays the same episodes each time, to their ends, in an environment of its own."""
+    """Plays the same episodes each time, to their ends, in a new environment, so that no evaluation affects another."""
 
     def __init__(self, make: Callable[[], Env], seed: int, stream: str, episodes: int, max_steps: int) -> None:
         self._make, self._max_steps = make, max_steps
         self._seeds = [Seeds(seed).integer(stream, index) | 1 for index in range(episodes)]  # training's are even
-        self._env: Env | None = None
 
     def __call__(self, policy: Actor, between_steps: Callable[[], None] = lambda: None) -> Scores:
         returns, lengths, infos, cut_short = [], [], [], 0
-        with private_rngs():
+        with private_rngs(), ExitStack() as stack:
             seed_all(self._seeds[0])
-            if self._env is None:
-                self._env = self._make()
-            copy = Copy(seeded_spaces(self._env, self._seeds[0]), policy.spec)
+            copy = stack.enter_context(closing(Copy(seeded_spaces(self._make(), self._seeds[0]), policy.spec)))
             for index, seed in enumerate(self._seeds):
                 try:
                     cut_short += not self._play(policy, copy, seed, between_steps)
@@ -56,10 +53,6 @@ class Evaluator:
                 lengths.append(copy.length)
                 infos.append(copy.numbers_in_info())
         return Scores(returns, lengths, infos, cut_short)
-
-    def close(self) -> None:
-        if self._env is not None:
-            self._env.close()
 
     def _play(self, policy: Actor, copy: Copy, seed: int, between_steps: Callable[[], None]) -> bool:
         """Returns whether the episode ended by itself."""

@@ -17,6 +17,7 @@ from rlrun.run import machine, messages
 from rlrun.run.build import Training
 from rlrun.run.directory import RunDirectory
 from rlrun.run.evaluation import Evaluator, Scores
+from rlrun.run.files import writing
 from rlrun.run.global_rngs import private_rngs
 from rlrun.run.hooks.checkpoint import PeriodicSave
 from rlrun.run.hooks.console import progress_display
@@ -37,6 +38,7 @@ def built(plan: Plan, saved: Any = None, earlier: Mapping[str, Any] | None = Non
     try:
         with private_rngs(), torch.enable_grad():
             training = Training(plan, *machine.choose(plan, earlier or {}), saved)
+            del saved  # which may hold a second copy of the replay
             with closing(training.collector.envs):
                 yield training
     finally:
@@ -46,11 +48,12 @@ def built(plan: Plan, saved: Any = None, earlier: Mapping[str, Any] | None = Non
 def execute(plan: Plan, training: Training, directory: RunDirectory) -> Result:
     """Train to the end. An interruption or a failure is recorded, and then raised again."""
     signals, reason, console = Signals(), "", plan.config.log.console
-    with signals.caught(), closing(Recorder(plan, training, directory)) as recorder:
+    with signals.caught(), writing(directory.path), closing(Recorder(plan, training, directory)) as recorder:
         if console:
             messages.opening(plan.config, recorder.result)
         try:
-            reason = _train(plan, training, recorder, signals)
+            with writing(directory.path):
+                reason = _train(plan, training, recorder, signals)
             recorder.write_result("finished")
         except KeyboardInterrupt as stop:
             reason = "" if isinstance(stop, SafeStop) else "steps since the last checkpoint are not saved"
@@ -60,6 +63,8 @@ def execute(plan: Plan, training: Training, directory: RunDirectory) -> Result:
             is_plain = isinstance(error, RunError | InputError)
             with suppress(RunError):  # a full disk must not hide the first error
                 recorder.write_result("failed", str(error) if is_plain else traceback.format_exc())
+            if isinstance(error, SystemExit):  # whose status may well be 0
+                raise RuntimeError(f"sys.exit({error.code!r}) was called during training") from error
             raise
         finally:
             if console and recorder.result.status in ("finished", "interrupted"):
@@ -80,39 +85,43 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
 
     log_every = min(max(config.steps // 500, 100), 10_000) if config.log.every == "auto" else config.log.every
     guard = LossGuard(every=1 if training.machine.device == "cpu" else log_every)
-    logger = Logger(recorder.log, log_every, progress.step)
+    logger = Logger(recorder.log, training.next_point, log_every, progress.step)
     evaluation = Evaluation(config, progress, lambda: evaluator(agent.policy, signals), report)
     saving = PeriodicSave(recorder.save, config.checkpoint.every, progress.step)
     hooks: list[Hook] = [guard, recorder.episodes, logger, *plan.hooks, evaluation, saving, signals]
 
-    with closing(evaluator), ExitStack() as stack:
+    def run_to_the_end() -> None:
+        if progress.step == 0:
+            training.collector.envs.reset()
+        try:
+            evaluation.if_due()  # one that an interruption cut short
+            with _players(plan, training, signals) as (learner, source):
+                train(learner, source, hooks, progress, config.steps, training.runtime.clock)
+        except StopTraining as stop:
+            progress.stopped = str(stop) or "stopped by a hook", config.steps, config.stop_at_return
+
+    with ExitStack() as stack:
         if config.log.console:
             hooks.insert(1, stack.enter_context(closing(progress_display(progress.step, config.steps))))
         try:
-            try:
-                reason = ""
-                if progress.step == 0:
-                    training.collector.envs.reset()
-                evaluation.if_due()  # one that an interruption cut short
-                with _players(plan, training, signals) as (learner, source):
-                    train(learner, source, hooks, progress, config.steps, training.runtime.clock)
-            except StopTraining as stop:
-                reason = str(stop) or "stopped by a hook"
+            if progress.stopped is None or progress.stopped[1:] != (config.steps, config.stop_at_return):
+                progress.stopped = None
+                run_to_the_end()
             logger.log(progress.step)
             recorder.save()  # before evaluating, which may take long or fail
             evaluation.at_end()
-        except (SafeStop, ChildDied):
-            logger.log(progress.step)
-            recorder.save()
+        except (SafeStop, ChildDied) as stop:
+            if isinstance(stop, SafeStop) or config.workers:  # an environment's process dies in the middle of a step
+                recorder.save()
             raise
         recorder.save()
-    return reason
+    return progress.stopped[0] if progress.stopped else ""
 
 
 @contextmanager
 def _players(plan: Plan, training: Training, signals: Signals) -> Iterator[tuple[Learner, Source]]:
     """Who learns, and who collects: this process, or its workers."""
-    if not (count := plan.config.workers):
+    if not (count := plan.config.workers) or training.progress.step >= plan.config.steps:
         yield training.agent, training.collector
         return
 

@@ -7,8 +7,12 @@ weights.
 from __future__ import annotations
 
 import os
+import platform
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -42,7 +46,7 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     with private_rngs():
         network = Network(config.network.build, plan.spec.observations, 1)
     work = sum(parameter.numel() for parameter in network.parameters()) * config.algo.get("batch_size", 1)
-    device = _device(config.device, earlier.get("device"), work)
+    device = _device("cpu" if config.workers else config.device, earlier.get("device"), work)
     if device != "cpu":
         torch.cuda.set_device(torch.device(device).index or 0)
         torch.cuda.init()
@@ -62,6 +66,14 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cpu_name() -> str:
+    """Enough to tell whether rounding may differ."""
+    name = platform.processor() or platform.machine()
+    with suppress(OSError):
+        name = next(iter(re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())), name)
+    return f"{name} ({torch.backends.cpu.get_cpu_capability()})"
 
 
 def has_bf16(device: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from contextlib import suppress
 from time import monotonic
 
 import torch
@@ -16,7 +17,8 @@ from rlrun.run.directory import RunDirectory
 from rlrun.run.evaluation import Scores
 from rlrun.run.hooks.episodes import EpisodeLog
 from rlrun.run.hooks.guard import ADVICE
-from rlrun.run.hooks.logger import episode_means
+from rlrun.run.hooks.logger import Point
+from rlrun.run.machine import cpu_name
 from rlrun.run.plan import Plan
 from rlrun.run.result import Result, Status, git_commit, versions
 from rlrun.settings.run import flatten
@@ -27,11 +29,12 @@ class Recorder:
         self._config, self._training, self._directory = plan.config, training, directory
         self._progress = progress = training.progress
         self._origin, self._compiled_before = plan.started - progress.wall_s, progress.compile_s
-        self._saved_at: tuple[int, int] | None = None
+        self._saved_at: object = None
         self._last_point = (progress.step, training.agent.updates, self._progress.train_s)
         self.result = Result(
             directory.path,
             versions=versions(),
+            cpu=cpu_name(),
             git_commit=git_commit(),
             import_folders=list(plan.import_folders),
             **dataclasses.asdict(training.machine),
@@ -40,18 +43,21 @@ class Recorder:
         self.write_result("running")
         self.episodes = EpisodeLog(directory.episodes_file, progress.episodes_bytes)
         settings = {key: value for key, value in flatten(plan.config.describe()).items() if "._" not in key}
-        self._board = Board(directory.path, progress.step and progress.step + 1, settings)
+        self._board = Board(directory.path, progress.step and progress.step + 1, settings, progress.events)
 
     def log(self, step: int, scalars: dict[str, float]) -> None:
         point = (step, self._training.agent.updates, self._progress.train_s)
         steps, updates, seconds = (now - before for now, before in zip(point, self._last_point, strict=True))
         self._last_point = point
-        self._board.add(step, scalars | {"perf/steps_per_s": steps / seconds, "perf/updates_per_s": updates / seconds})
+        rates = {"perf/steps_per_s": steps / seconds, "perf/updates_per_s": updates / seconds} if seconds > 0 else {}
+        self._board.add(step, scalars | rates)
         self.episodes.flush()
 
     def log_scores(self, scores: Scores, is_best: bool) -> None:
-        step = self._progress.step
-        self._board.add(step, episode_means("eval", zip(scores.returns, scores.lengths, scores.infos, strict=True)))
+        step, point = self._progress.step, Point()
+        for episode in zip(scores.returns, scores.lengths, scores.infos, strict=True):
+            point.add_episode(*episode)
+        self._board.add(step, point.scalars("eval"))
         if is_best:
             self.check_weights()
             saved_policy.save(self._directory.policy_file(best=True), self._training.agent.policy, step)
@@ -64,11 +70,12 @@ class Recorder:
 
     def save(self) -> None:
         """Write a checkpoint and the policy, unless they already show this moment."""
-        progress, moment = self._progress, (self._progress.step, self._progress.evaluated_at)
+        progress = self._progress
+        moment = progress.step, progress.evaluated_at, progress.stopped, self._training.next_point.is_empty
         if moment == self._saved_at:
             return
         self.check_weights()
-        progress.episodes_bytes = self.episodes.sync()
+        progress.episodes_bytes, progress.events = self.episodes.sync(), self._board.sync()
         self._read_clocks()
         state = snapshot(self._training)
         checkpoints.save(self._directory.checkpoints, progress.step, state, self._config.checkpoint.keep)
@@ -86,8 +93,9 @@ class Recorder:
         self._directory.write_result(result)
 
     def close(self) -> None:
-        self.episodes.close()
-        self._board.close()
+        for file in (self.episodes, self._board):
+            with suppress(OSError):  # all that a checkpoint counts on was written before it
+                file.close()
 
     def _read_clocks(self) -> None:
         self._progress.wall_s = monotonic() - self._origin

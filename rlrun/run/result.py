@@ -11,7 +11,7 @@ from typing import Literal
 
 from rlrun.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 """The version of everything that a run directory stores. docs/run-directory.md describes it."""
 
 Status = Literal["running", "finished", "interrupted", "failed"]
@@ -37,6 +37,7 @@ class Result:
     compile: bool = False
     precision: str = "fp32"
     versions: dict[str, str] = field(default_factory=dict)
+    cpu: str | None = None
     git_commit: str | None = None
     import_folders: list[str] = field(default_factory=list)
     format: int = FORMAT

@@ -52,8 +52,8 @@ def load(directory: RunDirectory, best: bool, trust: bool) -> Policy:
 
 def start_from(policy: Policy, directory: RunDirectory) -> None:
     """Copy another run's weights and normalisers into `policy`. How it explores stays its own."""
-    state = snapshot(policy)
-    theirs, mine = dict(tensors_in(_read(directory, False)["state"])), dict(tensors_in(state))
+    state, source = snapshot(policy), _read(directory, False)["state"]
+    theirs, mine = dict(tensors_in(source)), dict(tensors_in(state))
     for name in sorted(mine.keys() | theirs.keys()):
         there, here = (
             f"has shape {list(side[name].shape)}" if name in side else "is absent" for side in (theirs, mine)
@@ -65,7 +65,7 @@ def start_from(policy: Policy, directory: RunDirectory) -> None:
             )
     for name, tensor in mine.items():
         tensor.copy_(theirs[name])
-    restore(policy, state)
+    restore(policy, state | {"pixel_gain": source.get("pixel_gain", 1.0)})
 
 
 def _read(directory: RunDirectory, best: bool) -> dict[str, Any]:

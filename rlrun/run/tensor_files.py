@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,9 @@ def load(path: Path) -> dict[str, Any]:
             if archive.testzip() is not None:
                 raise zipfile.BadZipFile
         data = torch.load(path, "cpu", weights_only=True)
-    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, ValueError, OSError):
+    except (MemoryError, PermissionError) as error:
+        raise InputError(f"{path} cannot be read: {error!r}.") from None
+    except Exception:  # a changed byte in a header can raise nearly anything
         raise Damaged(f"{path} is damaged, or holds more than tensors and plain data.") from None
     check_format(data, path)
     return data

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from rlrun.core.protocols import Hook, Learner, Source
 from rlrun.core.stateful import Stateful
@@ -10,6 +11,8 @@ from rlrun.core.stateful import Stateful
 
 class Progress(Stateful):
     """How far a run has come."""
+
+    optional = ("events", "stopped")
 
     def __init__(self) -> None:
         self.step = 0
@@ -20,6 +23,11 @@ class Progress(Stateful):
         self.eval_return: float | None = None
         self.best_return: float | None = None
         self.episodes_bytes = 0  # the length of episodes.csv
+        self.events: tuple[str, int] | None = ("", 0)  # where TensorBoard's files end, if that is known
+        self.stopped: tuple[str, int, float | None] | None = None  # early: why, and under what steps and stop_at_return
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state({"events": None} | state)
 
 
 def train(

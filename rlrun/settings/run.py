@@ -25,6 +25,7 @@ class EnvSettings:
     wrappers: tuple[str | dict[str, Any], ...]
     normalize_obs: bool
     normalize_reward: bool
+    subprocess: bool = added(False)
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,12 @@ class AccessControl(gym.Env[Array, int]):
         self.free += int(self.np_random.binomial(self.servers - self.free, self.release_chance))
         return self._next_customer(), reward, False, False, {}
 
+    def state_dict(self) -> dict[str, int]:
+        return {"free": self.free, "customer": self.customer}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self.free, self.customer = state["free"], state["customer"]
+
     def _next_customer(self) -> Array:
         self.customer = int(self.np_random.random() * len(PAYMENTS))
         return np.array([self.free, self.customer])

@@ -35,6 +35,12 @@ class Chain(gym.Env[int, int]):
         self.state = self.state if following is END else following
         return self.state, float(reward), following is END, False, {}
 
+    def state_dict(self) -> dict[str, int]:
+        return {"state": self.state}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self.state = state["state"]
+
     def true_values(self, gamma: float | None) -> Array | None:
         """The solution of V = r + γ P V, if there is one. With no γ, that of V = r − r̄ + P V whose mean is 0."""
         count = len(self.moves)

@@ -15,7 +15,8 @@ class OnlineLambdaReturn(Prediction):
     def __init__(self, parts: Parts, settings: linear.Traces) -> None:
         super().__init__(parts, settings, settings.gamma)
         self.settings = settings
-        self.abandon([0])
+        self.first_weights: dict[int, float] = {}  # of the features that this episode has met
+        self.episode: list[tuple[list[int], float, float, float]] = []  # x, r, V(s′) and α of each step
 
     def update(self, step: Transition, alpha: float) -> float:
         w, gamma, lam = self.policy.weights, self.settings.gamma, self.settings.lam
@@ -48,5 +49,4 @@ class OnlineLambdaReturn(Prediction):
         return delta
 
     def abandon(self, copies: list[int]) -> None:
-        self.first_weights: dict[int, float] = {}  # of the features that this episode has met
-        self.episode: list[tuple[list[int], float, float, float]] = []
+        self.first_weights, self.episode = {}, []

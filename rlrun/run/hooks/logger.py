@@ -2,43 +2,61 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from statistics import fmean
+from collections.abc import Callable
 from typing import Any
 
 from rlrun.core.protocols import Metrics
-from rlrun.core.rollout import Episode, Rollout
+from rlrun.core.rollout import Rollout
+from rlrun.core.stateful import Stateful
 from rlrun.ops.schedules import next_multiple
 from rlrun.run.hooks.guard import as_number
 
 
-class Logger:
-    """A point is the mean of the episodes since the last point, and the latest value of each metric."""
+class Point(Stateful):
+    """The mean of some episodes, and the latest value of each metric.
 
-    def __init__(self, write: Callable[[int, dict[str, float]], None], every: int, step: int) -> None:
-        self._write, self._every = write, every
-        self._last, self._next = step, next_multiple(step, every)
-        self._episodes: list[Episode] = []
-        self._latest: dict[str, Any] = {}
+    The next one is part of a checkpoint, so that a resumed run draws the curves that an unbroken one would.
+    """
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.totals: dict[str, tuple[float, int]] = {}
+        self.latest: dict[str, Any] = {}
+        self.is_empty = True
+
+    def add_episode(self, reward: float, length: int, info: dict[str, float]) -> None:
+        for name, value in (info | {"return": reward, "length": length}).items():
+            total, count = self.totals.get(name, (0.0, 0))
+            self.totals[name] = total + value, count + 1
+
+    def scalars(self, prefix: str) -> dict[str, float]:
+        return self._numbers() | {f"{prefix}/{name}": total / count for name, (total, count) in self.totals.items()}
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"latest": self._numbers()}
+
+    def _numbers(self) -> dict[str, float]:
+        return {tag: as_number(value) for tag, value in self.latest.items()}
+
+
+class Logger:
+    def __init__(self, write: Callable[[int, dict[str, float]], None], point: Point, every: int, step: int) -> None:
+        self._write, self._point, self._every = write, point, every
+        self._next = next_multiple(step, every)
 
     def __call__(self, step: int, rollout: Rollout, metrics: Metrics) -> None:
-        self._episodes += rollout.episodes
-        self._latest.update(metrics)
+        point = self._point
+        for episode in rollout.episodes:
+            point.add_episode(episode.reward, episode.length, episode.info)
+        point.latest.update(metrics)
+        point.is_empty = False
         if step >= self._next:
             self.log(step)
 
     def log(self, step: int) -> None:
-        if step > self._last:
-            scalars = {tag: as_number(value) for tag, value in self._latest.items()}
-            self._write(step, scalars | episode_means("train", ((e.reward, e.length, e.info) for e in self._episodes)))
-        self._episodes, self._latest = [], {}
-        self._last, self._next = step, next_multiple(step, self._every)
-
-
-def episode_means(prefix: str, episodes: Iterable[tuple[float, int, dict[str, float]]]) -> dict[str, float]:
-    columns = defaultdict(list)
-    for reward, length, info in episodes:
-        for name, value in (info | {"return": reward, "length": length}).items():
-            columns[f"{prefix}/{name}"].append(value)
-    return {tag: fmean(values) for tag, values in columns.items()}
+        if not self._point.is_empty:
+            self._write(step, self._point.scalars("train"))
+        self._point.clear()
+        self._next = next_multiple(step, self._every)

@@ -1,0 +1,31 @@
+"""Settings with which any algorithm does all that it can do within a few hundred steps."""
+
+from __future__ import annotations
+
+import functools
+
+from rlrun.config import catalog
+from rlrun.config.composer import Composer
+from rlrun.settings.linear import Linear
+
+_ALGO = {"batch_size": 16, "learning_starts": 32, "epochs": 2, "target_every": 20, "n_step": 3, "stream_width": 8}
+_ALGO |= {"rollout_steps": 16, "workers": 1, "tilings": 2, "tiles": 3}
+
+
+@functools.cache
+def small(algo: str) -> tuple[str, ...]:
+    """It makes many updates, on several copies, and its replay wraps round."""
+    keys = Composer().job([f"algo={algo}", "preset=none"]).config.describe()
+    own = {key: value for key, value in keys["algo"].items() if key != "rollout_steps" or value not in (1, "episode")}
+    overrides = [f"algo.{key}={value}" for key, value in _ALGO.items() if key in own]
+    overrides += ["buffer.capacity=100"] if "capacity" in keys["buffer"] else []
+    overrides += ["network.hidden=[16,16]"] if "hidden" in keys["network"] else []
+    return f"algo={algo}", f"env.num_envs={1 if algo == 'online_lambda_return' else 2}", *overrides
+
+
+def is_linear(algo: str) -> bool:
+    return issubclass(catalog.settings_class(algo), Linear)
+
+
+def normalising(algo: str) -> list[str]:
+    return [] if is_linear(algo) else ["env.normalize_obs=true", "env.normalize_reward=true"]

@@ -1,0 +1,2 @@
+# Needs the mujoco extra.
+id: Hopper-v5

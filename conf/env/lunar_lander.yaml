@@ -1,0 +1,2 @@
+# Needs the box2d extra.
+id: LunarLander-v3

@@ -1,0 +1,75 @@
+"""A copy whose episode in progress can be put into a checkpoint, and brought back."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlrun.core.rollout import Array
+from rlrun.core.spec import EnvSpec
+from rlrun.envs import offered
+from rlrun.envs.copy import Copy
+from rlrun.envs.maker import Env
+from rlrun.envs.packing import Unpackable
+
+
+class Resumed(NamedTuple):
+    is_back: bool  # in the episode, where it was
+    differing: list[str]  # attributes that are nevertheless not as they were
+
+
+class ResumableCopy(Copy):
+    """Pickling silently loses the state of many simulators. Instead the episode is played again, from its seed.
+
+    State that the environment offers is taken twice: before each reset, for what it carries between episodes; and at
+    the checkpoint, for an episode that is too long to have been logged.
+    """
+
+    def __init__(self, env: Env, spec: EnvSpec) -> None:
+        super().__init__(env, spec)
+        self._offers = any(map(offered.offers, offered.layers(env)))
+        self._before: dict[str, Any] | None = None
+
+    def reset(self, seed: int) -> None:
+        if self._offers:
+            self._before = self._offered()
+        super().reset(seed)
+
+    def remember(self) -> dict[str, Any]:
+        if not self.has_begun:
+            return {}
+        episode = {"seed": self.seed, "reward": self.total_reward, "length": self.length}
+        now = self._offered() if offered.offers(self.env.unwrapped) else None
+        return episode | {"before": self._before, "now": now, "fingerprints": offered.fingerprints(self.env)}
+
+    def resume(self, saved: dict[str, Any], obs: Array, mask: Array | None) -> Resumed:
+        """`saved` is what `remember` gave, with the episode's `actions` if they were logged."""
+        if saved.get("before"):
+            self.reset(saved["seed"])  # so that all of its attributes exist
+            offered.load(self.env, saved["before"])
+        if saved["actions"] is None or not self._replay(saved) or not np.array_equal(self.obs, obs):
+            if not saved.get("now"):
+                return Resumed(False, [])
+            self.reset(saved["seed"])
+            offered.load(self.env, saved["now"])
+            self.obs, self.mask, self._before = obs, mask, saved["before"]
+            self.total_reward, self.length = saved["reward"], saved["length"]
+        found = offered.fingerprints(self.env)
+        return Resumed(True, [name for name, was in saved.get("fingerprints", {}).items() if found.get(name) != was])
+
+    def _replay(self, saved: dict[str, Any]) -> bool:
+        self.reset(saved["seed"])
+        offsets = [part.start for part in self.spec.discrete.slices] if self.spec.masked else None
+        for action in saved["actions"]:
+            if self.mask is not None and not self.mask[action + offsets].all():
+                return False  # the episode went another way, where this action is illegal
+            if any(self.step(self.spec.actions.decode(action[None])[0])[1:]):
+                return False
+        return bool(self.total_reward == saved["reward"])
+
+    def _offered(self) -> dict[str, Any] | None:
+        try:
+            return offered.state_of(self.env) if self.has_begun else None
+        except Unpackable:  # which the check before training has pointed out
+            return None
