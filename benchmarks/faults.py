@@ -30,7 +30,7 @@ from rlrun.config import catalog
 from rlrun.run.directory import RunDirectory
 from rlrun.settings.policy_gradients import A3C
 
-KILLS_PER_CASE = 4
+MOMENTS = ("in training", "at the next save", "in training", "from the start")  # each after a random delay
 # Saving, logging and evaluating keep different beats, so that a checkpoint falls between the others' moments.
 COMMON = "preset=none steps=600 checkpoint.every=70 log.every=45 eval.every=200 eval.episodes=1 eval.max_steps=60"
 COMMON += " device=cpu threads=1 log.console=false optimizer.final_lr_fraction=0.1"
@@ -96,21 +96,32 @@ def _start(words: list[str], folder: Path) -> Any:
     return process
 
 
-def _finish(words: list[str], folder: Path) -> None:
-    (process := _start(words, folder)).join()
+def _await_training(process: Any, folder: Path) -> None:
+    while process.is_alive() and not (folder / "episodes.csv").exists():
+        time.sleep(0.002)
+
+
+def _finish(words: list[str], folder: Path) -> float:
+    """Returns how long it trained for."""
+    _await_training(process := _start(words, folder), folder)
+    started = time.monotonic()
+    process.join()
     if process.exitcode:
         raise SystemExit(f"rlrun {' '.join(words)} failed:\n{folder.with_suffix('.log').read_text()}")
+    return time.monotonic() - started
 
 
 def _is_saving(folder: Path) -> bool:
     return any(folder.glob("checkpoints/.*.partial")) or any(folder.glob(".*.partial"))
 
 
-def _kill(words: list[str], folder: Path, delay: float, aims_at_a_save: bool) -> bool:
+def _kill(words: list[str], folder: Path, delay: float, moment: str) -> bool:
     """Returns whether there was still a run to kill."""
     process = _start(words, folder)
+    if moment != "from the start":
+        _await_training(process, folder)
     process.join(delay)
-    while aims_at_a_save and process.is_alive() and not _is_saving(folder):
+    while moment == "at the next save" and process.is_alive() and not _is_saving(folder):
         time.sleep(0.0002)
     process.kill()
     process.join()
@@ -119,17 +130,15 @@ def _kill(words: list[str], folder: Path, delay: float, aims_at_a_save: bool) ->
 
 def try_case(place: Path, number: int, kills: int, words: list[str]) -> Counter[str]:
     rng, counts, whole = random.Random(" ".join(words)), Counter[str](), place / f"{number}_unbroken"
-    started = time.monotonic()
-    _finish(words, whole)
-    seconds, expected = time.monotonic() - started - RunDirectory(whole).read_result().compile_s, outcome(whole)
-    for index in range(kills):
+    seconds, expected = _finish(words, whole) - RunDirectory(whole).read_result().compile_s, outcome(whole)
+    for index, moment in enumerate(MOMENTS[:kills]):
         folder = place / f"{number}_{index}"
-        while not _kill(words, folder, rng.uniform(0, seconds), aims_at_a_save=index % 2 == 1):
+        while not _kill(words, folder, rng.uniform(0, max(seconds, 0.2)), moment):
             shutil.rmtree(folder)
         counts.update({"kills": 1, "in mid-save": _is_saving(folder)})
         counts["after a checkpoint"] += any(folder.glob("checkpoints/*.pt"))
-        if index == KILLS_PER_CASE - 1:
-            counts["killed again"] += _kill(words, folder, rng.uniform(0, seconds / 2), aims_at_a_save=False)
+        if index == 0:  # as it resumes
+            counts["killed again"] += _kill(words, folder, rng.uniform(0, max(seconds, 0.2)), "from the start")
         _finish(words, folder)
         wrong = [name for name, value in outcome(folder).items() if value != expected[name]]
         wrong += ["a notice"] * ("bit-exact" in folder.with_suffix(".log").read_text())
@@ -146,8 +155,9 @@ def main(words: Sequence[str] | None = None) -> int:
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time")
     arguments = parser.parse_args(words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _FORKS.set_forkserver_preload(["benchmarks.faults", "rlrun.cli.train", "rlrun.cli.resume", "rlrun.run.lifecycle"])
-    kills = [min(KILLS_PER_CASE, left) for left in range(arguments.kills, 0, -KILLS_PER_CASE)]
+    own = ["rlrun.cli.train", "rlrun.cli.resume", "rlrun.run.lifecycle"]
+    _FORKS.set_forkserver_preload([*own, EventAccumulator.__module__])
+    kills = [min(len(MOMENTS), left) for left in range(arguments.kills, 0, -len(MOMENTS))]
     kinds, commands = zip(*itertools.islice(cases(random.Random(arguments.seed)), len(kills)), strict=True)
     place, by_kind = Path(tempfile.mkdtemp(prefix="rlrun-faults-")), {kind: Counter[str]() for kind in [*WORLDS, "all"]}
     with ThreadPoolExecutor(arguments.jobs) as pool:

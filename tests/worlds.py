@@ -1,5 +1,9 @@
 """Tiny environments whose right answers are known."""
 
+import os
+import signal
+import sys
+
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
@@ -138,6 +142,10 @@ class Counter(World):
         fault = self.fault if self.steps >= self.fault_at else None
         if fault == "raise":
             raise ZeroDivisionError("the simulator broke")
+        if fault == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if fault == "exit":
+            sys.exit(0)
         if fault == "old":
             return obs, reward, terminated, {}
         obs = {"obs": obs * np.nan, "shape": obs[:1]}.get(fault, obs)
@@ -170,6 +178,83 @@ class Unseeded(Counter):
 
     def observe(self):
         return np.random.default_rng().random(2).astype(np.float32)
+
+
+class Growing(World):
+    """Each episode is a step longer than the last, which no observation shows."""
+
+    def __init__(self):
+        super().__init__()
+        self.episodes = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.episodes += 1
+        return super().reset(seed=seed)
+
+    def outcome(self, choice):
+        return float(choice), self.time >= self.episodes, False
+
+
+class OfferedGrowing(Growing):
+    """Offers only what it carries between episodes, as one built on a simulator with hidden state would."""
+
+    def state_dict(self):
+        return {"episodes": self.episodes}
+
+    def load_state_dict(self, state):
+        self.episodes = state["episodes"]
+
+
+class Endless(World):
+    """A walk that never ends, on a generator of its own, and with a first mask that is not its usual one."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        self.place, self.rng = np.zeros(1, np.float32), np.random.default_rng(seed)
+        return super().reset(seed=seed)[0], {"action_mask": [1, 0]}
+
+    def step(self, action):
+        self.place = np.float32(0.9) * self.place + np.float32(self.rng.normal() + self.np_random.normal() + action)
+        return self.place, float(self.place[0]), False, False, {"action_mask": [1, 1]}
+
+    def state_dict(self):
+        return {"place": self.place, "rng": self.rng}
+
+    def load_state_dict(self, state):
+        vars(self).update(state)
+
+
+class Forgetful(Counter, gym.utils.EzPickle):
+    """Its pickle holds only its arguments, as a MuJoCo environment's does."""
+
+    def __init__(self):
+        gym.utils.EzPickle.__init__(self)
+        Counter.__init__(self, length=7)
+
+    def step(self, action):
+        self.steps = 0
+        return super().step(action)
+
+
+class GlobalWalk(World):
+    """Long episodes, drawn from NumPy's global generator."""
+
+    def outcome(self, choice):
+        return float(np.random.random()) * choice, self.time == 9, False
+
+
+class Picture(MatchSign):
+    """The sign is the corner in which a mark is."""
+
+    def __init__(self, shape, high=255):
+        super().__init__()
+        self.observation_space = spaces.Box(0, high, shape, np.uint8)
+
+    def observe(self):
+        image = np.zeros(self.observation_space.shape, np.uint8)
+        image.flat[0 if self.sign > 0 else -1] = self.observation_space.high.max()
+        return image
 
 
 class GlobalDraws(World):

@@ -26,8 +26,9 @@ def pack(value: Any, largest: float = math.inf) -> Any:
     if kind is np.ndarray or isinstance(value, np.generic):
         if value.dtype.hasobject or value.dtype.names or value.size > largest:
             raise Unpackable("an array of objects or records")
-        raw = np.frombuffer(value.tobytes(), np.uint8).copy()
-        return "array" if kind is np.ndarray else "scalar", value.dtype.str, value.shape, raw
+        array = np.asarray(value)
+        raw = np.frombuffer(array.tobytes(), np.uint8).copy()
+        return "array" if kind is np.ndarray else "scalar", array.dtype.str, array.shape, raw
     if kind is np.random.Generator and type(value.bit_generator) in _BIT_GENERATORS.values():
         return "generator", pack(value.bit_generator.state)
     if kind in (np.random.RandomState, random.Random):
@@ -35,7 +36,7 @@ def pack(value: Any, largest: float = math.inf) -> Any:
     if kind in (dict, deque, *_CONTAINERS.values()) and len(value) <= largest:
         entries = value.items() if kind is dict else sorted(value, key=repr) if "set" in kind.__name__ else value
         return kind.__name__, [pack(entry, largest) for entry in entries], getattr(value, "maxlen", None)
-    raise Unpackable(f"a {kind.__name__}")
+    raise Unpackable(f"an instance of {kind.__name__}")
 
 
 def unpack(packed: Any) -> Any:

@@ -63,7 +63,7 @@ def _step(copy: Copy, name: str) -> None:
     try:
         flags = copy.step(actions.decode(action)[0])[1:]
         for flag, meaning in zip(flags, ("terminated", "truncated"), strict=True):
-            if flag is not None and (np.size(flag) != 1 or np.asarray(flag).dtype.kind not in "biuf"):
+            if flag is not None and (np.asarray(flag).size != 1 or np.asarray(flag).dtype.kind not in "biuf"):
                 raise BadOutput(
                     f"`{meaning}` must be True or False, but is {flag!r:.60}.\n"
                     "Return (obs, reward, terminated, truncated, info) from step, in that order"

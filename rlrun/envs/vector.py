@@ -17,8 +17,10 @@ from rlrun.envs.maker import Env
 from rlrun.envs.remote import RemoteCopy
 from rlrun.envs.resumable import ResumableCopy
 
-ACTION_LOG_BYTES = 4 * 2**20
-ACTION_LOG_STEPS = 100_000
+
+def log_length(nbytes: int) -> int:
+    """How many steps of actions are logged, if one step of all copies takes that many bytes."""
+    return max(1000, min(100_000, 4 * 2**20 // nbytes))
 
 
 class VectorEnv(Stateful):
@@ -50,8 +52,7 @@ class VectorEnv(Stateful):
         self.differing: set[str] = set()
         self._all = range(count)
         one_step = np.zeros((count, *spec.actions.shape), spec.actions.dtype)
-        length = max(1000, min(ACTION_LOG_STEPS, ACTION_LOG_BYTES // one_step.nbytes))
-        self._log = np.zeros((length, *one_step.shape), one_step.dtype)
+        self._log = np.zeros((log_length(one_step.nbytes), *one_step.shape), one_step.dtype)
 
     @property
     def total_steps(self) -> int:

@@ -146,3 +146,38 @@ def test_a_users_option_keeps_its_name_when_a_release_adds_the_same_one(capsys):
     config = config_of("algo=a2c", "env=cartpole", config_dirs=["conf"])
     assert (config.algo.target, config.algo.settings, config.preset) == ("mine.A2C", {"size": 3}, "none")
     assert "your algo/a2c.yaml is used" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_option_as_windows_saves_it_is_the_same_option(encoding):
+    text = "# @package _global_\r\n# é\r\ndefaults: [dqn, _self_]\r\nsteps: 1e5\r\noptimizer:\r\n  lr: 1E-4\r\n"
+    Path("my cönf/algo").mkdir(parents=True)
+    Path("my cönf/algo/mine.yml").write_bytes(text.encode(encoding))
+    config = config_of("algo=mine", config_dirs=["my cönf"])
+    assert (config.steps, config.optimizer.get("lr"), config.algo.get("double")) == (100_000, 1e-4, False)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"seed: 1\noptimizer:\n  lr: 0,001", "line 3: optimizer.lr must be"),
+        (b"seed: 1\nalgo:\n  gama: 0.9", "line 3: unknown key algo.gama. Did you mean"),
+        (b"seed: 1\nalgo: DDPG", "line 2: unknown algo DDPG"),
+        (b"seed: 1\nseed: 2", "line 2: found duplicate key"),
+        (b"optimizer:\n\tlr: 1", r"line 2(.|\n)*no tabs"),
+        (b"seed: 1\n# caf\xe9", "line 2, is not UTF-8"),
+        (b"seed:1", "line 1: it must hold keys"),
+    ],
+)
+def test_what_is_wrong_in_a_file_is_shown_with_its_line(data, message):
+    Path("mine.yaml").write_bytes(data)
+    with pytest.raises(InputError, match=f"mine.yaml, {message}"):
+        config_of(config_name="mine")
+
+
+def test_a_value_is_blamed_on_the_place_that_set_it():
+    write("conf/env/mine.yaml", "id: CartPole-v1\nnum_envs: two")
+    with pytest.raises(InputError, match=r"env/mine.yaml, line 2: env.num_envs must be"):
+        config_of("env=mine", config_dirs=["conf"])
+    with pytest.raises(InputError, match=r"^env.num_envs must be"):
+        config_of("env=mine", "env.num_envs=0", config_dirs=["conf"])
