@@ -83,7 +83,7 @@ def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
         elif isinstance(value, DictConfig) and value.get("name") in catalog.options(group):
             chosen.setdefault(group, value.name)
         elif value is None and group in node:
-            raise InputError(f"{path}: {group} is empty. Give it an option (see `rlrun list`), or leave it out.")
+            raise InputError(f"{group} is empty. Give it an option (see `rlrun list`), or leave it out.")
         if group in chosen and is_gym_id(group, str(chosen[group])):
             OmegaConf.update(node, "env.id", chosen[group])
             chosen[group] = "gym"

@@ -70,7 +70,7 @@ def load(path: Path) -> DictConfig:
 
 def place_of(message: str, files: Iterable[tuple[Path, str]], overridden: Iterable[str]) -> str | None:
     """Where the key that an error is about was set. Each file comes with the section that its keys go into."""
-    found = re.match(r"unknown key (.+?)\.(?: Did|\n)|(\S+) (?:must be|is a|is set)|unknown (\w+) ", message)
+    found = re.match(r"unknown key (.+?)\.(?: Did|\n)|(\S+) (?:must be|is a|is set|is empty)|unknown (\w+) ", message)
     key = found and (found[1] or found[2] or found[3])
     for path, section in reversed(list(files)) if key and key not in overridden else ():
         lines = dict(_lines(yaml.compose(read_text(path), yaml.SafeLoader), f"{section}." if section else ""))
