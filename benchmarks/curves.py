@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks.cases import Case
 from rlrun.core.rollout import Array
+from rlrun.run.events import read_curves
 
 POINTS = 40
 
@@ -18,10 +18,8 @@ def file_name(case: str) -> str:
 
 
 def logged(folder: Path, tag: str) -> Array:
-    """Rows of step and value, as TensorBoard shows them."""
-    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
-    is_there = tag in events.Tags()["scalars"]
-    return np.array([(point.step, point.value) for point in events.Scalars(tag)] if is_there else []).reshape(-1, 2)
+    """Rows of step and value."""
+    return read_curves(folder, [tag])[tag][:, ::2]
 
 
 def draw(case: Case, runs: dict[int, Path], folder: Path) -> None:

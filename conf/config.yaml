@@ -36,6 +36,7 @@ eval:
   episodes: 10 # 0 for no evaluation
   max_steps: 10_000 # caps one episode
   env_kwargs: {} # laid over env.kwargs
+  video: false # film an episode of each evaluation, for TensorBoard
 
 checkpoint:
   every: auto # every 5 minutes; or a number of steps; 0 for the end only

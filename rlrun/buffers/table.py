@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from rlrun.core.errors import InputError
-from rlrun.core.memory import memory_limit
+from rlrun.core.limits import memory_limit
 from rlrun.core.rollout import Array
 
 Columns = dict[str, tuple[np.dtype[Any], tuple[int, ...]]]

@@ -7,9 +7,12 @@ import statistics
 import sys
 from contextlib import redirect_stdout
 
+import numpy as np
+
 from rlrun.config.arguments import Parser
 from rlrun.launch.scoring import score
-from rlrun.run.directory import RunDirectory
+from rlrun.report.statistics import mean_interval
+from rlrun.run.directory import RunDirectory, shown
 from rlrun.settings.parse import Count, PositiveCount, parse_value
 
 
@@ -19,16 +22,26 @@ def main(words: list[str]) -> int:
     parser.add_argument("--episodes", metavar="N", help="how many to play (default: the run's eval.episodes)")
     parser.add_argument("--seed", metavar="S", help="chooses the episodes (default: the run's seed)")
     parser.add_argument("--best", action="store_true", help="play the best evaluated policy, not the final one")
+    parser.add_argument("--video", action="store_true", help="film the first episode, as DIR/video.gif")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--trust", action="store_true", help="allow importing a network class from outside rlrun")
     arguments = parser.parse_args(words)
     episodes = arguments.episodes and parse_value(PositiveCount, arguments.episodes, "--episodes")
     seed = arguments.seed and parse_value(Count, arguments.seed, "--seed")
+    directory = RunDirectory.existing(arguments.dir)
+    video = directory.path / "video.gif" if arguments.video else None
     with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # an environment may print
-        scores = score(RunDirectory.existing(arguments.dir), episodes, seed, arguments.best, arguments.trust)
+        scores = score(directory, episodes, seed, arguments.best, arguments.trust, video)
+    _, low, high = mean_interval(np.array(scores.returns))
+    interval = [float(low), float(high)] if len(scores.returns) > 1 else None
     if arguments.json:
         summary = {"episodes": len(scores.returns), "mean": scores.mean, "std": statistics.pstdev(scores.returns)}
-        print(json.dumps(summary | {"returns": scores.returns, "lengths": scores.lengths}))
-    else:
-        print(f"return {scores} (lowest {min(scores.returns):.5g}, highest {max(scores.returns):.5g})")
+        each = {"returns": scores.returns, "lengths": scores.lengths}
+        print(json.dumps(summary | {"interval": interval, **each} | ({"video": str(video)} if video else {})))
+        return 0
+    print(f"return {scores} (lowest {min(scores.returns):.5g}, highest {max(scores.returns):.5g})")
+    if interval:
+        print(f"95% interval of this policy's mean: {low:.5g} to {high:.5g}")
+    if video:
+        print(f"video  {shown(video)}")
     return 0

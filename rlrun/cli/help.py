@@ -5,10 +5,14 @@ rlrun: fast, config-driven reinforcement learning that resumes exactly.
 
 Usage
   rlrun [key=value ...]             train one run (by default algo=ppo env=cartpole)
-  rlrun -m key=a,b [key=value ...]  train a run for every combination
-  rlrun resume DIR [steps=N]        carry on a run, or every unfinished run of a sweep
-  rlrun eval DIR                    play a saved policy
+  rlrun -m key=a,b [key=value ...]  train every combination, side by side (--jobs N at a time)
+  rlrun resume DIR [steps=N]        carry on a run, a sweep or a search
+  rlrun eval DIR [--video]          play a saved policy
+  rlrun report DIR...               compare runs, in a table and an HTML page
+  rlrun tune [key=value ...]        search for better settings
+  rlrun export DIR                  write a policy as ONNX
   rlrun list [--json]               show algorithms, environments, presets and recipes
+  rlrun completion bash|zsh         print the script for Tab completion
 
 Examples
   rlrun algo=ddpg env=pendulum
@@ -29,7 +33,7 @@ Options
   --cfg job            print every key and its value, and train nothing
   --config-dir DIR     add your own folder of config groups
   --config-name FILE   lay your own config file over the defaults
-  --version, --help
+  --version, --help    each command has a --help of its own
 
 Exit status
   0 finished; 1 failed while running; 2 bad input; 130 or 143 stopped by a signal, after a checkpoint

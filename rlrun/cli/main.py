@@ -10,7 +10,9 @@ from rlrun.cli.help import HELP
 from rlrun.core.errors import InputError, Interrupted, RunError, suggest
 from rlrun.version import __version__
 
-COMMANDS = {"resume": "resume", "eval": "evaluate", "list": "listing"}
+COMMANDS = {"eval": "evaluate", "list": "listing"} | {
+    name: name for name in ("resume", "report", "tune", "export", "completion")
+}
 
 
 def run() -> None:
@@ -45,5 +47,7 @@ def _dispatch(words: list[str]) -> int:
             f"unknown command {first}.{suggest(first, COMMANDS)}\nSettings are key=value: see `rlrun --help`."
         )
     else:
+        if {"-m", "--multirun"} & set(words) and not {"--cfg", "-c", "--info", "-i"} & set(words):
+            importlib.import_module("rlrun.launch.forks").warm_up()
         return importlib.import_module("rlrun.cli.train").main(words)
     return 0

@@ -7,12 +7,12 @@ from pathlib import Path
 from rlrun.config import overrides
 from rlrun.config.arguments import Parser
 from rlrun.launch import single, sweep
-from rlrun.run.directory import SWEEP_FILE, RunDirectory
+from rlrun.run.directory import SWEEP_FILE, TUNE_FILE, RunDirectory
 
 
 def main(words: list[str]) -> int:
-    parser = Parser("rlrun resume", description="Carry on a run, or every unfinished run of a sweep.")
-    parser.add_argument("dir", help="the folder of a run or of a sweep")
+    parser = Parser("rlrun resume", description="Carry on a run, every unfinished run of a sweep, or a search.")
+    parser.add_argument("dir", help="the folder of a run, of a sweep, or of `rlrun tune`, whose trials=N can be raised")
     parser.add_argument(
         "overrides",
         nargs="*",
@@ -21,9 +21,14 @@ def main(words: list[str]) -> int:
         help="steps, stop_at_return, eval.*, checkpoint.*, log.*; "
         "or device, threads, compile and precision, after which the result is no longer bit-exact",
     )
-    arguments = parser.parse_args(words)
+    parser.add_jobs()
+    arguments = parser.parse_intermixed_args(words)
     folder, changed = Path(arguments.dir).expanduser().absolute(), overrides.values(arguments.overrides)
     if (folder / SWEEP_FILE).is_file():
-        return 0 if sweep.resume(folder, changed) else 1
+        return 0 if sweep.resume(folder, changed, arguments.jobs) else 1
+    if (folder / TUNE_FILE).is_file():
+        from rlrun.tune import search
+
+        return 0 if search.resume(folder, changed, arguments.jobs) else 1
     single.resume(RunDirectory.existing(arguments.dir), changed)
     return 0

@@ -37,7 +37,8 @@ def main(words: list[str]) -> int:
 
     from rlrun.launch import sweep
 
-    return 0 if sweep.start(composer, texts) else 1
+    is_serial = "hydra/launcher=basic" in texts  # which is Hydra's word for one at a time
+    return 0 if sweep.start(composer, texts, arguments.jobs or (1 if is_serial else None)) else 1
 
 
 def _show(composer: Composer, texts: list[str], arguments: argparse.Namespace) -> None:

@@ -9,6 +9,7 @@ import yaml
 
 from rlrun.core.imports import locate
 from rlrun.settings.algos import ACTION_KINDS, AlgoSettings
+from rlrun.settings.run import flatten
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
@@ -40,6 +41,36 @@ def settings_class(algo: str) -> type[AlgoSettings]:
     return settings_class(data["defaults"][0])
 
 
+def search_space(algo: str, target: str | None) -> dict[str, Any]:
+    """The file in conf/tune for this algorithm, or for one with the same class; or else the one for any."""
+    names = [algo, *(name for name in options("tune") if name != "any" and _target(name) == target), "any"]
+    return _read("tune", next(name for name in names if name in options("tune")))
+
+
+def _target(algo: str) -> str:
+    data = _read("algo", algo)
+    return data["algo"].get("_target_") or _target(data["defaults"][0])
+
+
+def keys(chosen: dict[str, str]) -> set[str]:
+    """The keys of a run with these built-in options, near enough for completion, and without composing it."""
+    picked = {"algo": "ppo", "network": "mlp", "optimizer": "adam", "buffer": "none"}
+    found = {*GROUPS, "hydra.run.dir", "hydra.sweep.dir", *flatten(_read("", "config"))}
+
+    def take_in(group: str, option: str) -> None:
+        data = _read(group, option) if option in options(group) else {}
+        for entry in data.pop("defaults", []):
+            if isinstance(entry, dict):
+                picked.update({key.rpartition("/")[2]: name for key, name in entry.items()})
+            elif entry != "_self_":
+                take_in(group, entry)
+        found.update(flatten(data, "" if group in ("recipe", "algo") else f"{group}."))
+
+    for group in ("recipe", "algo", "network", "optimizer", "buffer"):
+        take_in(group, chosen.get(group, picked.get(group, "none")).split(",")[0])
+    return {key for key in found if key != "defaults" and not key.endswith(("_", ".name"))}
+
+
 def recipes() -> list[str]:
     return [name for name in options("recipe") if name != "none"]
 
@@ -67,7 +98,7 @@ def listing() -> dict[str, Any]:
 
 
 def _read(group: str, option: str) -> dict[str, Any]:
-    return yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes())
+    return yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes()) or {}
 
 
 def _env_id(option: str) -> str | None:

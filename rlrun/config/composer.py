@@ -29,6 +29,7 @@ from rlrun.core.notices import notice
 from rlrun.settings.run import Config
 
 _PRIMARY = "rlrun_user_config"
+_NO_PLUGINS = "{} is not supported.\nLeave it out: rlrun runs jobs in parallel itself, and `--jobs N` says how many."
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Composer:
             cfg.preset, cfg.recipe = self.loader.preset, cfg.hydra.runtime.choices.get("recipe") or "none"
             for group in catalog.GROUPS:
                 if isinstance(section := cfg.get(group), DictConfig):
-                    section.name = cfg.hydra.runtime.choices.get(group)
+                    section.name = cfg.hydra.runtime.choices.get(group) or section.get("name")
         return cfg
 
     def job(self, texts: Sequence[str], number: int = 0) -> Job:
@@ -85,7 +86,7 @@ class Composer:
             places = [str(place or "") for place in (cfg.hydra.run.dir, cfg.hydra.sweep.dir, cfg.hydra.sweep.subdir)]
         for part in ("launcher", "sweeper"):
             if (option := cfg.hydra.runtime.choices.get(f"hydra/{part}")) != "basic":
-                raise InputError(f"hydra/{part}={option} is not supported. Leave it out: jobs then run one by one.")
+                raise InputError(_NO_PLUGINS.format(f"hydra/{part}={option}"))
         if isinstance(data.get("init_from"), str):  # so that the job can start again from any folder
             data["init_from"] = str(Path(data["init_from"]).expanduser().absolute())
         with importing_from(self.import_folders), self._located():
@@ -106,6 +107,8 @@ class Composer:
         for override in overrides.parse(texts):
             key, line = override.key_or_group, str(override.input_line)
             value = overrides.split(line)[1]
+            if key == "hydra/launcher" and value != "basic":
+                raise InputError(_NO_PLUGINS.format(line))
             if override.is_sweep_override():
                 raise InputError(f"{line} gives several values.\nAdd -m to sweep over them, or write a list as [a,b].")
             if key in catalog.GROUPS and not override.is_delete() and not isinstance(override.value(), dict):

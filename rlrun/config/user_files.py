@@ -44,7 +44,7 @@ def replacements(folder: Path, primary: Path | None) -> set[str]:
     for built_in in sorted(catalog.CONF.rglob("*.yaml")):
         name = built_in.relative_to(catalog.CONF)
         theirs = next((path for end in (".yaml", ".yml") if (path := folder / name.with_suffix(end)).is_file()), None)
-        if theirs is None or theirs.samefile(built_in):
+        if theirs is None or theirs.samefile(built_in) or name.parts[0] == "tune":
             continue
         if theirs.stem in _RESERVED.get(name.parent.as_posix(), ()):
             raise InputError(
@@ -82,6 +82,9 @@ def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
             chosen[group] = node.pop(group)
         elif isinstance(value, DictConfig) and value.get("name") in catalog.options(group):
             chosen.setdefault(group, value.name)
+        elif isinstance(value, DictConfig) and {"name", "_target_"} <= set(value) and group not in chosen:
+            chosen[group] = None  # someone's own option, written out in full
+            continue
         elif value is None and group in node:
             raise InputError(f"{group} is empty. Give it an option (see `rlrun list`), or leave it out.")
         if group in chosen and is_gym_id(group, str(chosen[group])):

@@ -68,6 +68,10 @@ def load(path: Path) -> DictConfig:
     return node
 
 
+def load_plain(path: Path) -> Any:
+    return OmegaConf.to_container(load(path))
+
+
 def place_of(message: str, files: Iterable[tuple[Path, str]], overridden: Iterable[str]) -> str | None:
     """Where the key that an error is about was set. Each file comes with the section that its keys go into."""
     found = re.match(r"unknown key (.+?)\.(?: Did|\n)|(\S+) (?:must be|is a|is set|is empty)|unknown (\w+) ", message)

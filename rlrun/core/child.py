@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -43,7 +43,14 @@ class _Failure(NamedTuple):
 class Child:
     """A fresh interpreter that calls `target(connection, *args)`. It may use the `files` that the parent has open."""
 
-    def __init__(self, name: str, target: Callable[..., None], args: Sequence[Any], files: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        target: Callable[..., None],
+        args: Sequence[Any],
+        files: Sequence[int] = (),
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         if os.name != "posix":
             raise InputError(f"starting {name} needs Linux or macOS.")
         try:
@@ -60,7 +67,7 @@ class Child:
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno(), *files],
                 start_new_session=True,
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+                env={"OPENBLAS_NUM_THREADS": "1", **(variables or {}), **os.environ},
             )
         self.send((import_folders(), task))
 
@@ -73,7 +80,7 @@ class Child:
         try:
             message = self.connection.recv()
         except (EOFError, OSError):
-            raise ChildDied(f"{self.name} {self._fate()}.\nCarry the run on with `rlrun resume`.") from None
+            raise ChildDied(f"{self.name} {self._fate()}.") from None
         if isinstance(message, _Failure):
             self._raise(message)
         return message

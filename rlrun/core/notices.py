@@ -1,16 +1,18 @@
 """Things that a user should know about, and that stop nothing."""
 
 import sys
+from collections.abc import Callable
 
-_is_silent = False
+_elsewhere: list[Callable[[str], None]] = []
 
 
 def notice(text: str) -> None:
-    if not _is_silent:
+    if _elsewhere:
+        _elsewhere[-1](text)
+    else:
         print(f"note: {text}", file=sys.stderr, flush=True)
 
 
-def silence() -> None:
-    """For a process whose notices another one gives too."""
-    global _is_silent
-    _is_silent = True
+def redirect(to: Callable[[str], None]) -> None:
+    """For a process that is one of several, which would all give the same notices."""
+    _elsewhere.append(to)

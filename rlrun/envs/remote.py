@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from multiprocessing.connection import Connection
 from typing import Any
@@ -23,8 +23,10 @@ from rlrun.envs.resumable import ResumableCopy, Resumed
 class RemoteCopy:
     """A `ResumableCopy` elsewhere. `ask` starts a call, so that copies work at once; the call then only waits."""
 
-    def __init__(self, make: Callable[[], Env], spec: EnvSpec, index: int, seed: int) -> None:
-        self._child = Child(f"the process of the environment's copy {index}", _serve, [make, spec.describe(), seed])
+    def __init__(
+        self, make: Callable[[], Env], spec: EnvSpec, name: str, seed: int, variables: Mapping[str, str] | None = None
+    ) -> None:
+        self._child = Child(name, _serve, [make, spec.describe(), seed], variables=variables)
         self._has_asked = False
         self.obs: Array
         self.mask: Array | None = None
@@ -49,6 +51,9 @@ class RemoteCopy:
     def resume(self, saved: dict[str, Any], obs: Array, mask: Array | None) -> Resumed:
         return self._call("resume", saved, obs, mask)
 
+    def call_env(self, method: str) -> Any:
+        return self._call("call_env", method)
+
     def hang_up(self) -> None:
         self._child.connection.close()
 
@@ -69,6 +74,9 @@ class _AloneCopy(ResumableCopy):
     def reset(self, seed: int) -> None:
         _seed_globals(seed + 1)
         super().reset(seed)
+
+    def call_env(self, method: str) -> Any:
+        return getattr(self.env, method)()
 
 
 def _serve(connection: Connection, make: Callable[[], Env], spec: dict[str, Any], seed: int) -> None:

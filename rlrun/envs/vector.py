@@ -37,8 +37,9 @@ class VectorEnv(Stateful):
         self.copies: list[ResumableCopy | RemoteCopy] = []
         with ExitStack() as on_failure:
             for index, seed in enumerate(seeds.integer("spaces", index) for index in range(count)):
+                name = f"the process of the environment's copy {index}"
                 copy = (
-                    RemoteCopy(make, spec, index, seed) if remote else ResumableCopy(seeded_spaces(make(), seed), spec)
+                    RemoteCopy(make, spec, name, seed) if remote else ResumableCopy(seeded_spaces(make(), seed), spec)
                 )
                 self.copies.append(on_failure.enter_context(closing(copy)))
             on_failure.pop_all()

@@ -10,7 +10,7 @@ from rlrun.core.protocols import Hook
 from rlrun.core.spec import EnvSpec
 from rlrun.envs.maker import Env, EnvMaker
 from rlrun.envs.probe import probe
-from rlrun.run.plan import Plan
+from rlrun.run.plan import Plan, Watcher
 from rlrun.settings.algos import ACTION_KINDS
 from rlrun.settings.run import Config
 
@@ -18,14 +18,18 @@ Factory = Callable[..., Env]
 
 
 def make_plan(
-    config: Config, import_folders: Sequence[str], factory: Factory | None = None, hooks: Sequence[Hook] = ()
+    config: Config,
+    import_folders: Sequence[str],
+    factory: Factory | None = None,
+    hooks: Sequence[Hook] = (),
+    watcher: Watcher | None = None,
 ) -> Plan:
     make, make_eval = EnvMaker(config.env, factory), EnvMaker(config.env, factory, config.eval.env_kwargs)
     spec = probe(make)
     _check_fit(config, spec)
     if config.eval.env_kwargs and config.eval.episodes:
         _check_alike(spec, probe(make_eval))
-    return Plan(config, spec, make, make_eval, import_folders, hooks)
+    return Plan(config, spec, make, make_eval, import_folders, hooks, watcher)
 
 
 def _check_fit(config: Config, spec: EnvSpec) -> None:

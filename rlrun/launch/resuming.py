@@ -5,8 +5,8 @@ from __future__ import annotations
 from rlrun.core.notices import notice
 from rlrun.ops.schedules import linear
 from rlrun.run import machine, messages
+from rlrun.run.plan import Plan
 from rlrun.run.result import Result, versions
-from rlrun.settings.run import Config
 
 
 def tell_of_machine(before: Result, now: machine.Machine) -> None:
@@ -18,8 +18,9 @@ def tell_of_machine(before: Result, now: machine.Machine) -> None:
         notice(f"with {', '.join(moved)}, the result is no longer bit-exact with an uninterrupted run's.")
 
 
-def tell_of_schedules(config: Config, old_steps: int, step: int) -> None:
+def tell_of_schedules(plan: Plan, old_steps: int, step: int) -> None:
     """Those that span the whole run are drawn anew when its length changes."""
+    config = plan.config
     if config.steps == old_steps:
         return
     rate, buffer = config.optimizer.get("lr", 0), config.buffer
@@ -36,5 +37,5 @@ def tell_of_schedules(config: Config, old_steps: int, step: int) -> None:
     change = f"steps goes from {old_steps:,} to {config.steps:,}"
     if moves:
         notice(f"{change}, and schedules follow: {'; '.join(moves)}. Exploration keeps its own timetable.")
-    elif config.log.console:
+    elif plan.speaks:
         messages.say(f"{change}. No schedule of this run depends on it.")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rlrun.core.errors import InputError, RunError
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import notice
 from rlrun.envs.maker import Env, EnvMaker
 from rlrun.run.directory import RunDirectory
+from rlrun.run.files import replacing
 from rlrun.settings.parse import parse
 from rlrun.settings.run import RunSettings
 
@@ -16,20 +19,38 @@ if TYPE_CHECKING:
 
 
 def eval_env(directory: RunDirectory) -> Env:
-    settings = parse(RunSettings, directory.read_config())
     with importing_from(directory.read_result().import_folders):
-        return EnvMaker(settings.env, None, settings.eval.env_kwargs)()
+        return _maker(parse(RunSettings, directory.read_config()))()
 
 
-def score(directory: RunDirectory, episodes: int | None, seed: int | None, best: bool, trust: bool) -> Scores:
-    """On episodes that neither training nor its evaluations have seen."""
+def score(
+    directory: RunDirectory, episodes: int | None, seed: int | None, best: bool, trust: bool, video: Path | None = None
+) -> Scores:
+    """On episodes that neither training nor its evaluations have seen. The first is filmed, if `video` names a file."""
     from rlrun.run import saved_policy
     from rlrun.run.evaluation import Evaluator, cut_short_message
+    from rlrun.run.video import film, why
 
     settings = parse(RunSettings, directory.read_config())
     policy, limit = saved_policy.load(directory, best, trust), settings.eval.max_steps
     seed, episodes = settings.seed if seed is None else seed, episodes or settings.eval.episodes or 10
-    scores = Evaluator(lambda: eval_env(directory), seed, "scoring", episodes, limit)(policy)
+    with importing_from(directory.read_result().import_folders):
+        evaluator = Evaluator(make := _maker(settings), seed, "scoring", episodes, limit)
+        if video is not None:
+            try:
+                gif = film(policy, make, evaluator).gif
+            except InputError:
+                raise
+            except Exception as error:
+                hint = "Without a display, MuJoCo needs EGL (Debian's libegl1), or MUJOCO_GL=osmesa."
+                raise RunError(f"recording the video failed: {why(error)}\n{hint}") from error
+            with replacing(video) as file:
+                file.write(gif)
+        scores = evaluator(policy)
     if scores.cut_short:
         notice(cut_short_message(scores, limit))
     return scores
+
+
+def _maker(settings: RunSettings) -> EnvMaker:
+    return EnvMaker(settings.env, None, settings.eval.env_kwargs)

@@ -15,6 +15,7 @@ from rlrun.launch import changes
 from rlrun.launch.preflight import Factory, make_plan
 from rlrun.run import naming
 from rlrun.run.directory import RunDirectory, locking, shown
+from rlrun.run.plan import Watcher
 from rlrun.run.result import Result
 from rlrun.settings.run import Config
 
@@ -25,6 +26,7 @@ def start(
     import_folders: Sequence[str],
     factory: Factory | None = None,
     hooks: Sequence[Hook] = (),
+    watcher: Watcher | None = None,
 ) -> Result:
     """Train in `folder`, or if that is empty text, in a folder under outputs/."""
     if not folder and config.resume == "auto":
@@ -33,11 +35,11 @@ def start(
     with importing_from(import_folders):
         if directory is not None:
             if directory.holds_run and config.resume == "auto":
-                return resume(directory, changes.differences(directory.read_config(), config), factory, hooks)
+                return resume(directory, changes.differences(directory.read_config(), config), factory, hooks, watcher)
             directory.refuse_if_used(config)
         if config.init_from is not None:
             RunDirectory.existing(config.init_from)
-        plan = make_plan(config, import_folders, factory, hooks)
+        plan = make_plan(config, import_folders, factory, hooks, watcher)
         for text in advice(plan.make_env, plan.spec, config):
             notice(text)
 
@@ -51,7 +53,11 @@ def start(
 
 
 def resume(
-    directory: RunDirectory, changed: Mapping[str, Any], factory: Factory | None = None, hooks: Sequence[Hook] = ()
+    directory: RunDirectory,
+    changed: Mapping[str, Any],
+    factory: Factory | None = None,
+    hooks: Sequence[Hook] = (),
+    watcher: Watcher | None = None,
 ) -> Result:
     """Carry a run on from its newest checkpoint, with the dotted keys in `changed` set anew."""
     before = directory.read_result()
@@ -59,7 +65,7 @@ def resume(
         stored = directory.read_config()
         config = changes.applied(stored, changed)
         if is_done(before, config, changed):
-            if config.log.console:
+            if config.log.console and watcher is None:
                 print(
                     f"{shown(directory.path)} is already finished, at step {before.steps:,}. To go on, raise steps=N."
                 )
@@ -68,7 +74,7 @@ def resume(
             if directory.read_result() != before:
                 raise InputError(f"another process has just written to {shown(directory.path)}. Try again.")
             folders = list(dict.fromkeys([*before.import_folders, str(Path.cwd())]))
-            plan = make_plan(config, folders, factory, hooks)
+            plan = make_plan(config, folders, factory, hooks, watcher)
 
             from rlrun.launch import resuming
             from rlrun.run import checkpoints, lifecycle
@@ -79,7 +85,7 @@ def resume(
                     training.progress.stopped = None
                 if training.progress.step:
                     resuming.tell_of_machine(before, training.machine)
-                    resuming.tell_of_schedules(config, stored["steps"], training.progress.step)
+                    resuming.tell_of_schedules(plan, stored["steps"], training.progress.step)
                 return lifecycle.execute(plan, training, directory)
 
 

@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import itertools
 import json
-import sys
-import traceback
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rlrun.config import overrides
 from rlrun.config.composer import Composer, Job
-from rlrun.core.errors import InputError, RunError
+from rlrun.core.errors import InputError
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import notice
 from rlrun.launch import changes, single
+from rlrun.launch.job import Ended, Task
+from rlrun.launch.pool import pool_of, share_of_cores
 from rlrun.launch.preflight import make_plan
+from rlrun.launch.view import View
 from rlrun.run import naming
 from rlrun.run.directory import SWEEP_FILE, RunDirectory, locking, read_json, shown
 from rlrun.run.files import write_text
 from rlrun.run.repay import repays_compiling
-from rlrun.run.result import FORMAT, Result
+from rlrun.run.result import FORMAT
+from rlrun.settings.run import Config
 
 
-def start(composer: Composer, texts: Sequence[str]) -> bool:
-    """Check every job, and then run them in turn. Returns whether all of them finished."""
+def start(composer: Composer, texts: Sequence[str], at_once: int | None) -> bool:
+    """Check every job, and then run them. Returns whether all of them finished."""
     lines = composer.expand(texts)
     varies = [len(set(axis)) > 1 for axis in zip(*lines, strict=True)]
     varying = [list(itertools.compress(job, varies)) for job in lines]
@@ -35,7 +38,9 @@ def start(composer: Composer, texts: Sequence[str]) -> bool:
         {"dir": name, "config": job.config.describe(brief=True)}
         for job, name in zip(jobs, _names(jobs, varying), strict=True)
     ]
-    listing = json.dumps({"format": FORMAT, "import_folders": composer.import_folders, "jobs": entries}, indent=1)
+    # Stored, so that jobs which start only on resuming get the threads that they would have had.
+    head = {"format": FORMAT, "import_folders": composer.import_folders, "cores": share_of_cores(len(jobs), at_once)}
+    listing = json.dumps({**head, "jobs": entries}, indent=1)
     folder = _folder(jobs)
     with locking(folder):
         if not (folder / SWEEP_FILE).exists():
@@ -50,31 +55,32 @@ def start(composer: Composer, texts: Sequence[str]) -> bool:
     eager = [job.config for job in jobs if job.config.compile == "auto" and not repays_compiling([job.config])]
     if repays_compiling(eager):
         notice("each of these runs is too short to repay compiling, but together they would: add compile=true.")
-    return resume(folder, {})
+    return resume(folder, {}, at_once)
 
 
-def resume(folder: Path, changed: Mapping[str, Any]) -> bool:
+def resume(folder: Path, changed: Mapping[str, Any], at_once: int | None) -> bool:
     """Run whatever is unfinished. A job that fails does not stop the others."""
-    sweep, outcomes = read_json(folder / SWEEP_FILE), {}
-    with importing_from(sweep["import_folders"]), locking(folder):
-        configs = {job["dir"]: changes.applied(job["config"], changed) for job in sweep["jobs"]}
-        for number, (name, config) in enumerate(configs.items(), 1):
-            if config.log.console:
-                print(f"\n[{number}/{len(configs)}] {name}", flush=True)
-            directory = RunDirectory(folder / name)
-            try:
-                if directory.holds_run:
-                    outcomes[name] = _outcome(single.resume(directory, changed))
-                else:
-                    outcomes[name] = _outcome(single.start(config, directory.path, sweep["import_folders"]))
-            except KeyboardInterrupt:
-                print(f"\nCarry the sweep on with: rlrun resume {shown(folder)}")
-                raise
-            except (Exception, SystemExit) as error:
-                is_plain = isinstance(error, InputError | RunError)
-                print(f"error: {error}" if is_plain else traceback.format_exc(), file=sys.stderr)
-                outcomes[name] = f"FAILED: {type(error).__name__}: {error}".splitlines()[0]
-    return _summarize(folder, outcomes)
+    sweep = read_json(folder / SWEEP_FILE)
+    share, folders = sweep.get("cores") or share_of_cores(len(sweep["jobs"]), at_once), sweep["import_folders"]
+    with importing_from(folders), locking(folder):
+        configs = {folder / job["dir"]: changes.applied(job["config"], changed) for job in sweep["jobs"]}
+        ended = {path: Ended("finished") for path, config in configs.items() if _is_done(path, config, changed)}
+        left = {path: config for path, config in configs.items() if path not in ended}
+        tasks = [Task(path, config.describe(), folders, share, dict(changed)) for path, config in left.items()]
+        try:
+            if tasks:
+                with pool_of(at_once, View(any(config.log.console for config in left.values()), len(tasks))) as pool:
+                    ended |= pool.run_all(tasks)
+        except KeyboardInterrupt:
+            print(f"\nCarry the sweep on with: rlrun resume {shown(folder)}")
+            raise
+    return _summarize(folder, {path: ended[path] for path in configs})
+
+
+def _is_done(folder: Path, config: Config, changed: Mapping[str, Any]) -> bool:
+    with suppress(InputError):  # its own job will say what is wrong
+        return single.is_done(RunDirectory(folder).read_result(), config, changed)
+    return False
 
 
 def _checked(composer: Composer, texts: list[str], number: int, varying: list[str]) -> Job:
@@ -125,17 +131,18 @@ def _folder(jobs: list[Job]) -> Path:
     return naming.new_folder(name).absolute()
 
 
-def _outcome(result: Result) -> str:
-    score = "" if result.eval_return is None else f"  score {result.eval_return:.5g}"
-    return f"finished{score}"
-
-
-def _summarize(folder: Path, outcomes: dict[str, str]) -> bool:
-    failed = sum(outcome.startswith("FAILED") for outcome in outcomes.values())
-    print(f"\n{len(outcomes) - failed} of {len(outcomes)} runs finished, in {shown(folder)}")
-    for name, outcome in outcomes.items():
-        print(f"  {name:<{max(map(len, outcomes))}}  {outcome}")
-    print(f"Curves: tensorboard --logdir {shown(folder)}")
-    if failed:
+def _summarize(folder: Path, outcomes: dict[Path, Ended]) -> bool:
+    unfinished = sum(ended.status != "finished" for ended in outcomes.values())
+    print(f"\n{len(outcomes) - unfinished} of {len(outcomes)} runs finished, in {shown(folder)}")
+    width = max(len(path.name) for path in outcomes)
+    for path, ended in outcomes.items():
+        outcome = f"FAILED: {ended.error}" if ended.status == "failed" else ended.status
+        if ended.status == "finished":
+            result = RunDirectory(path).read_result()
+            outcome += f"  {result.steps:>11,} steps  {result.wall_s:>7.1f} s"
+            outcome += "" if result.eval_return is None else f"  score {result.eval_return:.5g}"
+        print(f"  {path.name:<{width}}  {outcome}")
+    print(f"Compare: rlrun report {shown(folder)}\nCurves:  tensorboard --logdir {shown(folder)}")
+    if unfinished:
         print(f"Run what is unfinished: rlrun resume {shown(folder)}")
-    return not failed
+    return not unfinished

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import torch
 from gymnasium import spaces
+from torch import Tensor
 
 from rlrun.core.actions import DiscreteActions, actions_of
 from rlrun.core.errors import InputError
@@ -57,6 +59,17 @@ class Tiles:
         real = np.where(self._bounded, real, real / (1 + np.abs(real)))  # what has no bounds is squashed between ±1
         place = np.minimum(np.maximum((real - self._low) * self._scale, 0), self._tiles)
         return first + (place[:, None] + self._shifts).astype(np.intp) @ self._strides
+
+    def of_tensor(self, obs: Tensor) -> Tensor:
+        """The same, for a policy that is being exported."""
+        tensor = torch.from_numpy
+        first = (obs.double() * tensor(self._discrete)).sum(1).long()[:, None] + tensor(self._firsts)
+        if not len(self._strides):
+            return first
+        real = obs[:, tensor(np.flatnonzero(self._real))].double()
+        real = torch.where(tensor(self._bounded), real, real / (1 + real.abs()))
+        place = ((real - tensor(self._low)) * tensor(self._scale)).clamp(0, self._tiles)
+        return first + ((place[:, None] + tensor(self._shifts)).long() * tensor(self._strides)).sum(2)
 
 
 def _discrete_parts(observations: Observations) -> tuple[list[int], list[tuple[slice, Array]]]:

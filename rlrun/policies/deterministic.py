@@ -57,3 +57,6 @@ class DeterministicPolicy(Policy):
 
     def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
         return self.critic(obs, self.actor(obs).tanh()).squeeze(1)
+
+    def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return self.actor(obs).tanh()

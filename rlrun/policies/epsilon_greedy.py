@@ -41,3 +41,6 @@ class EpsilonGreedyPolicy(Policy):
 
     def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
         return only_legal(self.q(obs), mask).amax(1)
+
+    def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return only_legal(self.q(obs), mask).argmax(1)

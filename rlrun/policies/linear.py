@@ -58,3 +58,6 @@ class LinearEpsilonGreedy(Policy):
 
     def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
         return only_legal(torch.from_numpy(self.q(obs.numpy())), mask).amax(1)
+
+    def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return only_legal(torch.from_numpy(self.weights)[self.features.of_tensor(obs)].sum(1), mask).argmax(1)

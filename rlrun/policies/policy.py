@@ -67,6 +67,10 @@ class Policy(Stateful):
         """V(s), or Q at the greedy action, for normalised observations and in normalised rewards."""
         raise NotImplementedError(f"{type(self).__name__} learns no values")
 
+    def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        """What `act` does without exploring, on normalised observations and in tensors, for `rlrun export`."""
+        raise NotImplementedError
+
     def make_network(
         self, outputs: int, extra: int = 0, gain: float = 1.0, hidden: Sequence[int] | None = None
     ) -> Network:

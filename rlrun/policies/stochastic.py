@@ -62,6 +62,13 @@ class StochasticPolicy(Policy):
             raise NotImplementedError("this policy was trained with no baseline, so it has learned no values")
         return self.critic(obs).squeeze(1)
 
+    def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        output = self.actor(obs)[:, : self._size]
+        if self._discrete is None:
+            return output
+        best = [only_legal(output, mask)[:, part].argmax(1) for part in self._discrete.slices]
+        return best[0] if self._discrete.single else torch.stack(best, 1)
+
     def assess(self, obs: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
         """`judge`, and `value` if there is one, with a single pass through a shared trunk."""
         output = self.actor(obs)

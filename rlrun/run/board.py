@@ -41,6 +41,10 @@ class Board:
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
         self._write(step=step, summary=Summary(value=values))
 
+    def add_gif(self, step: int, tag: str, gif: bytes, width: int, height: int) -> None:
+        image = Summary.Image(width=width, height=height, colorspace=3, encoded_image_string=gif)
+        self._write(step=step, summary=Summary(value=[Summary.Value(tag=tag, image=image)]))
+
     def sync(self) -> Mark:
         """Put all events on the disk."""
         os.fsync(self._file.fileno())

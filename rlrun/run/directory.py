@@ -19,7 +19,7 @@ from rlrun.run.files import write_text
 from rlrun.run.result import FORMAT, Result
 from rlrun.settings.run import Config
 
-SWEEP_FILE = "sweep.json"
+SWEEP_FILE, TUNE_FILE = "sweep.json", "tune.json"
 
 
 class RunDirectory:
@@ -53,7 +53,7 @@ class RunDirectory:
                 f"Carry it on with `rlrun resume {shown(self.path)}`, or choose another hydra.run.dir."
             )
         files = [self.episodes_file, self.checkpoints, self.policy_file(), self.policy_file(best=True)]
-        files.append(self.path / SWEEP_FILE)
+        files += [self.path / SWEEP_FILE, self.path / TUNE_FILE]
         # A start that was killed between its first two writes leaves this very config, and nothing else.
         if not self.config_file.is_file() or self.config_file.read_bytes() != to_yaml(config.describe()).encode():
             files.append(self.config_file)
@@ -65,7 +65,7 @@ class RunDirectory:
 
     def read_config(self) -> dict[str, Any]:
         try:
-            data = yaml.safe_load(self.config_file.read_bytes())
+            data = yaml.load(self.config_file.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except (OSError, yaml.YAMLError) as error:
             raise InputError(f"{self.config_file} cannot be read: {error}\nRestore it from a copy.") from None
         if not isinstance(data, dict):

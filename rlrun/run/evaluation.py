@@ -12,6 +12,7 @@ from rlrun.core.protocols import Actor
 from rlrun.core.seeds import Seeds
 from rlrun.envs.copy import NOT_FINITE, BadOutput, Copy, first_not_finite, seeded_spaces
 from rlrun.envs.maker import Env
+from rlrun.envs.remote import RemoteCopy
 from rlrun.run.global_rngs import private_rngs, seed_all
 
 
@@ -37,16 +38,16 @@ class Evaluator:
 
     def __init__(self, make: Callable[[], Env], seed: int, stream: str, episodes: int, max_steps: int) -> None:
         self._make, self._max_steps = make, max_steps
-        self._seeds = [Seeds(seed).integer(stream, index) | 1 for index in range(episodes)]  # training's are even
+        self.seeds = [Seeds(seed).integer(stream, index) | 1 for index in range(episodes)]  # training's are even
 
     def __call__(self, policy: Actor, between_steps: Callable[[], None] = lambda: None) -> Scores:
         returns, lengths, infos, cut_short = [], [], [], 0
         with private_rngs(), ExitStack() as stack:
-            seed_all(self._seeds[0])
-            copy = stack.enter_context(closing(Copy(seeded_spaces(self._make(), self._seeds[0]), policy.spec)))
-            for index, seed in enumerate(self._seeds):
+            seed_all(self.seeds[0])
+            copy = stack.enter_context(closing(Copy(seeded_spaces(self._make(), self.seeds[0]), policy.spec)))
+            for index, seed in enumerate(self.seeds):
                 try:
-                    cut_short += not self._play(policy, copy, seed, between_steps)
+                    cut_short += not self.play(policy, copy, seed, between_steps)
                 except BadOutput as error:
                     raise error.at(f"after step {copy.length} of evaluation episode {index + 1}") from None
                 returns.append(copy.total_reward)
@@ -54,7 +55,9 @@ class Evaluator:
                 infos.append(copy.numbers_in_info())
         return Scores(returns, lengths, infos, cut_short)
 
-    def _play(self, policy: Actor, copy: Copy, seed: int, between_steps: Callable[[], None]) -> bool:
+    def play(
+        self, policy: Actor, copy: Copy | RemoteCopy, seed: int, between_steps: Callable[[], None] = lambda: None
+    ) -> bool:
         """Returns whether the episode ended by itself."""
         spec, memory, rng = policy.spec, policy.initial_memory(1), np.random.default_rng([seed, 1])
         obs = np.zeros((1, *spec.observations.shape), spec.observations.dtype)

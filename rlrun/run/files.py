@@ -51,7 +51,9 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 def _cannot_write(what: str, error: OSError) -> RunError:
-    return RunError(f"cannot write {what}: {error.strerror}.\nMend that, then use `rlrun resume`.")
+    return RunError(
+        f"cannot write {what}: {error.strerror}.\nMend that, then use `rlrun resume`, or give the command again."
+    )
 
 
 def _sync_folder(folder: Path) -> None:

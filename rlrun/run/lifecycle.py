@@ -29,6 +29,7 @@ from rlrun.run.plan import Plan
 from rlrun.run.recorder import Recorder
 from rlrun.run.result import Result
 from rlrun.run.trainer import train
+from rlrun.run.video import Camera
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def built(plan: Plan, saved: Any = None, earlier: Mapping[str, Any] | None = Non
 
 def execute(plan: Plan, training: Training, directory: RunDirectory) -> Result:
     """Train to the end. An interruption or a failure is recorded, and then raised again."""
-    signals, reason, console = Signals(), "", plan.config.log.console
+    signals, reason, console = Signals(), "", plan.speaks
     with signals.caught(), writing(directory.path), closing(Recorder(plan, training, directory)) as recorder:
         if console:
             messages.opening(plan.config, recorder.result)
@@ -78,9 +79,15 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
     config, agent, progress = plan.config, training.agent, training.progress
     evaluator = Evaluator(plan.make_eval_env, config.seed, "evaluation", config.eval.episodes, config.eval.max_steps)
 
+    camera = Camera(plan.make_eval_env)
+
     def report(scores: Scores, is_best: bool) -> None:
         recorder.log_scores(scores, is_best)
-        if config.log.console:
+        if config.eval.video:
+            camera.film(agent.policy, evaluator, recorder.log_video)
+        if plan.watcher is not None:
+            plan.watcher.evaluated()
+        if plan.speaks:
             messages.say(f"evaluation at step {progress.step:,}: {scores}")
 
     log_every = min(max(config.steps // 500, 100), 10_000) if config.log.every == "auto" else config.log.every
@@ -89,6 +96,7 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
     evaluation = Evaluation(config, progress, lambda: evaluator(agent.policy, signals), report)
     saving = PeriodicSave(recorder.save, config.checkpoint.every, progress.step)
     hooks: list[Hook] = [guard, recorder.episodes, logger, *plan.hooks, evaluation, saving, signals]
+    hooks += [] if plan.watcher is None else [plan.watcher]
 
     def run_to_the_end() -> None:
         if progress.step == 0:
@@ -101,7 +109,7 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
             progress.stopped = str(stop) or "stopped by a hook", config.steps, config.stop_at_return
 
     with ExitStack() as stack:
-        if config.log.console:
+        if plan.speaks:
             hooks.insert(1, stack.enter_context(closing(progress_display(progress.step, config.steps))))
         try:
             if progress.stopped is None or progress.stopped[1:] != (config.steps, config.stop_at_return):

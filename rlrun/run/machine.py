@@ -6,7 +6,6 @@ weights.
 
 from __future__ import annotations
 
-import os
 import platform
 import re
 from collections.abc import Mapping
@@ -20,6 +19,7 @@ import torch
 from rlrun.capture.graph import CannotCompile
 from rlrun.capture.runtime import Runtime
 from rlrun.core.errors import InputError
+from rlrun.core.limits import cores
 from rlrun.core.notices import notice
 from rlrun.networks.network import Network
 from rlrun.run.global_rngs import private_rngs
@@ -50,7 +50,8 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     if device != "cpu":
         torch.cuda.set_device(torch.device(device).index or 0)
         torch.cuda.init()
-    useful = max(1, min(cores(), MOST_THREADS, int(work / WORK_PER_THREAD))) if device == "cpu" else 1
+    at_hand = cores() if plan.watcher is None else plan.watcher.cores
+    useful = max(1, min(at_hand, MOST_THREADS, int(work / WORK_PER_THREAD))) if device == "cpu" else 1
     threads = earlier.get("threads", useful) if config.threads == "auto" else config.threads
     runtime = Runtime(device, _precision(config.precision, device))
     if earlier.get("compile", repays_compiling([config])) if config.compile == "auto" else config.compile:
@@ -62,10 +63,6 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
                 raise InputError(f"compile=true, but {error}.\nUse compile=auto or compile=false.") from None
             notice(f"running eagerly, which is slower: {error}.")
     return Machine(device, threads, runtime.compiles, runtime.precision), runtime
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def cpu_name() -> str:

@@ -5,11 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import monotonic
+from typing import Protocol
 
-from rlrun.core.protocols import Hook
+from rlrun.core.protocols import Hook, Metrics
+from rlrun.core.rollout import Rollout
 from rlrun.core.spec import EnvSpec
 from rlrun.envs.maker import EnvMaker
 from rlrun.settings.run import Config
+
+
+class Watcher(Protocol):
+    """Shows a run that is one of several, in place of its own console."""
+
+    cores: int  # its share of the machine
+
+    def __call__(self, step: int, rollout: Rollout, metrics: Metrics) -> None: ...
+
+    def evaluated(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -20,4 +32,9 @@ class Plan:
     make_eval_env: EnvMaker
     import_folders: Sequence[str] = ()
     hooks: Sequence[Hook] = ()
+    watcher: Watcher | None = None
     started: float = field(default_factory=monotonic)
+
+    @property
+    def speaks(self) -> bool:
+        return self.config.log.console and self.watcher is None

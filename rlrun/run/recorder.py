@@ -10,6 +10,7 @@ import torch
 
 from rlrun.core.errors import RunError
 from rlrun.core.state import sha256, snapshot, tensors_in
+from rlrun.envs.filming import Film
 from rlrun.run import checkpoints, saved_policy
 from rlrun.run.board import Board
 from rlrun.run.build import Training
@@ -33,7 +34,7 @@ class Recorder:
         self._last_point = (progress.step, training.agent.updates, self._progress.train_s)
         self.result = Result(
             directory.path,
-            versions=versions(),
+            versions=dict(versions()),
             cpu=cpu_name(),
             git_commit=git_commit(),
             import_folders=list(plan.import_folders),
@@ -62,6 +63,9 @@ class Recorder:
             self.check_weights()
             saved_policy.save(self._directory.policy_file(best=True), self._training.agent.policy, step)
 
+    def log_video(self, film: Film) -> None:
+        self._board.add_gif(self._progress.step, "eval/video", *film)
+
     def check_weights(self) -> None:
         """The guard sees a loss, which is from before its update. This keeps what follows out of every file."""
         for name, tensor in tensors_in(snapshot(self._training.agent.policy)):
@@ -89,6 +93,7 @@ class Recorder:
         result.status, result.error, result.steps, result.updates = status, error, progress.step, agent.updates
         result.wall_s, result.train_s, result.compile_s = progress.wall_s, self._progress.train_s, progress.compile_s
         result.eval_return, result.best_return = progress.eval_return, progress.best_return
+        result.eval_returns = progress.eval_returns
         result.weights_sha256 = sha256(snapshot(agent.policy))
         self._directory.write_result(result)
 

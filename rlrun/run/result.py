@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import platform
 import subprocess
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ class Result:
     train_s: float = 0.0
     compile_s: float = 0.0
     eval_return: float | None = None
+    eval_returns: list[float] = field(default_factory=list)
     best_return: float | None = None
     weights_sha256: str | None = None
     error: str | None = None
@@ -43,6 +45,7 @@ class Result:
     format: int = FORMAT
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     packages = ("torch", "numpy", "gymnasium", "ale-py", "hydra-core")
     return {"rlrun": __version__, "python": platform.python_version()} | {p: metadata.version(p) for p in packages}

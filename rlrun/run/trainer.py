@@ -12,7 +12,7 @@ from rlrun.core.stateful import Stateful
 class Progress(Stateful):
     """How far a run has come."""
 
-    optional = ("events", "stopped")
+    optional = ("events", "stopped", "eval_returns")
 
     def __init__(self) -> None:
         self.step = 0
@@ -21,6 +21,7 @@ class Progress(Stateful):
         self.wall_s = 0.0
         self.evaluated_at = 0
         self.eval_return: float | None = None
+        self.eval_returns: list[float] = []
         self.best_return: float | None = None
         self.episodes_bytes = 0  # the length of episodes.csv
         self.events: tuple[str, int] | None = ("", 0)  # where TensorBoard's files end, if that is known

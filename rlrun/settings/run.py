@@ -34,6 +34,7 @@ class EvalSettings:
     episodes: Count
     max_steps: PositiveCount
     env_kwargs: dict[str, Any]
+    video: bool = added(False)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import rlrun
 from benchmarks.faults import outcome
-from rlrun.core import memory
+from rlrun.core import limits
 from rlrun.core.state import sha256
 from rlrun.run import tensor_files
 from rlrun.run.evaluation import Evaluator, Scores
@@ -190,12 +190,13 @@ def test_a_replay_must_fit_under_a_schedulers_limit_too(train, monkeypatch):
     Path("groups/job/step").mkdir(parents=True)
     Path("groups/job/memory.max").write_text("2000000000\n")
     Path("groups/job/step/memory.max").write_text("max\n")
+    Path("groups/job/cpu.max").write_text("100000 100000\n")
     Path("own").write_text("0::/job/step\n")
-    monkeypatch.setattr(memory, "GROUPS", Path("groups"))
-    monkeypatch.setattr(memory, "OWN_GROUPS", Path("own"))
+    monkeypatch.setattr(limits, "GROUPS", Path("groups"))
+    monkeypatch.setattr(limits, "OWN_GROUPS", Path("own"))
     with pytest.raises(rlrun.InputError, match=r"needs 4\.8 GB, but this process may use 2\.0"):
         train("algo=dqn", "buffer.capacity=1e8", "hydra.run.dir=run")
-    assert not Path("run").exists()
+    assert not Path("run").exists() and limits.cores() == 1
 
 
 class Payload:

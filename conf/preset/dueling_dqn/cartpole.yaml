@@ -1,6 +1,6 @@
 # @package _global_
 # The cart drifts off the track hundreds of steps after the mistake: long returns carry that back.
-steps: 40_000
+steps: 50_000
 algo:
   gamma: 0.995
   n_step: 32
@@ -8,7 +8,7 @@ algo:
   gradient_steps: 16
   loss: squared
   target_every: 256
-  epsilon_end: 0.2
+  epsilon_end: 0.3
   epsilon_steps: 8000
 optimizer:
   lr: 3.0e-3

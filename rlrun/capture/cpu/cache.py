@@ -1,7 +1,7 @@
 """Compiled libraries on disk.
 
 A file is named KEY-DIGEST.so, where KEY covers all that decides the code and DIGEST its bytes, and appears by a
-rename. So racing processes at worst compile the same thing twice, and a damaged file is seen and built again.
+rename. So a damaged file is seen and built again. Processes that need the same one wait for the first to build it.
 """
 
 from __future__ import annotations
@@ -13,13 +13,16 @@ import os
 import platform
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import torch
+from filelock import FileLock, Timeout
 
 from rlrun.capture.cpu.toolchain import Toolchain
 from rlrun.capture.graph import CannotCompile
+
+WAIT_SECONDS = 60
 
 
 def folder() -> Path:
@@ -32,15 +35,17 @@ def load(source: str, toolchain: Toolchain, before_building: Callable[[], None])
     key = _digest(
         "\0".join([source, *toolchain.command, toolchain.version, torch.__version__, cpu_features()]).encode()
     )
-    for path in folder().glob(f"{key}-*.so"):
-        with suppress(OSError):
-            if path.stem == f"{key}-{_digest(path.read_bytes())}":
-                return ctypes.CDLL(str(path))
-            path.unlink()
-    before_building()
+    if library := _stored(key):
+        return library
     try:
         folder().mkdir(parents=True, exist_ok=True)
-        return _build(source, toolchain, key, folder())
+        with ExitStack() as stack:
+            with suppress(Timeout, NotImplementedError):  # compiling twice does no harm
+                stack.enter_context(FileLock(folder() / f".{key}.lock", timeout=WAIT_SECONDS))
+            if library := _stored(key):
+                return library
+            before_building()
+            return _build(source, toolchain, key, folder())
     except OSError:  # a home that is read-only, or that may not hold programs, costs only the time to compile again
         try:
             with tempfile.TemporaryDirectory() as elsewhere:
@@ -55,6 +60,15 @@ def cpu_features() -> str:
         first_core = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
         return "\n".join(line for line in first_core if line.startswith(("model", "flags", "Features", "CPU part")))
     return f"{platform.node()} {platform.machine()}"  # with no list of features, share nothing between machines
+
+
+def _stored(key: str) -> ctypes.CDLL | None:
+    for path in folder().glob(f"{key}-*.so"):
+        with suppress(OSError):
+            if path.stem == f"{key}-{_digest(path.read_bytes())}":
+                return ctypes.CDLL(str(path))
+            path.unlink()
+    return None
 
 
 def _build(source: str, toolchain: Toolchain, key: str, into: Path) -> ctypes.CDLL:

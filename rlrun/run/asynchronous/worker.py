@@ -8,7 +8,7 @@ from contextlib import closing
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from rlrun.core.notices import silence
+from rlrun.core.notices import redirect
 from rlrun.core.protocols import Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.core.spec import EnvSpec
@@ -41,7 +41,7 @@ class Report(NamedTuple):
 def work(connection: Connection, assignment: Assignment) -> None:
     """Says when it is ready, and reports after each update. Each time, it waits to be told the run's step."""
     if not assignment.speaks:
-        silence()
+        redirect(lambda text: None)
     make_env = assignment.make_env
     plan = Plan(Config.parse(assignment.config), EnvSpec.from_description(assignment.spec), make_env, make_env)
     training = Training(plan, *machine.choose(plan, assignment.machine))

@@ -46,7 +46,7 @@ class Evaluation:
             notice(cut_short_message(scores, self._settings.max_steps))
         is_best = progress.best_return is None or scores.mean >= progress.best_return  # of equals, the later
         self._report(scores, is_best)
-        progress.evaluated_at, progress.eval_return = progress.step, scores.mean
+        progress.evaluated_at, progress.eval_return, progress.eval_returns = progress.step, scores.mean, scores.returns
         if is_best:
             progress.best_return = scores.mean
         self._next = next_multiple(progress.step, self._every)

@@ -24,6 +24,10 @@ class Signals:
         self._number: int | None = None
         self._when = 0.0
 
+    @property
+    def has_come(self) -> bool:
+        return self._number is not None
+
     def __call__(self, *_: object) -> None:
         if self._number is not None:
             raise SafeStop(self._number)

@@ -1,0 +1,2 @@
+maximize: eval/return
+space: {}

@@ -1,0 +1,59 @@
+"""`rlrun report DIR...`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from rlrun.config.arguments import Parser, output_file
+from rlrun.run.directory import shown
+from rlrun.run.files import replacing
+from rlrun.run.naming import safe
+
+
+def main(words: list[str]) -> int:
+    parser = Parser("rlrun report", description="Compare every run that is found under the folders.")
+    parser.add_argument("dirs", nargs="+", metavar="DIR")
+    parser.add_argument("--out", metavar="FILE", help="the page (default: report.html, in DIR if there is only one)")
+    parser.add_argument("--csv", metavar="FILE", help="also write a row for each group")
+    parser.add_argument("--figures", metavar="FOLDER", help="also write each figure as PDF and PNG, for a paper")
+    arguments = parser.parse_intermixed_args(words)
+
+    from rlrun.report import comparison, groups, runs, tables
+
+    found = runs.find_runs(arguments.dirs)
+    out = output_file(
+        arguments.out or Path(arguments.dirs[0] if len(arguments.dirs) == 1 else ".", "report.html"), "--out"
+    )
+    csv = arguments.csv and output_file(arguments.csv, "--csv")
+    grouped = groups.grouped(found)
+    rows, compared = [tables.summary(group) for group in grouped], comparison.compare(grouped)
+
+    print(tables.as_text([tables.HEADER, *map(tables.cells, rows)]))
+    lines = [f"P({p.first} > {p.second}) = {tables.interval(p.chance)}: {p.verdict}" for p in compared.pairs]
+    lines += [f"Not counted: {run.name} ({run.status}) {run.remark}".rstrip() for run in found if run.score is None]
+    print("".join(f"\n{tables.printable(line)}" for line in [*lines, *compared.remarks]), flush=True)
+
+    from rlrun.report import figures, page
+
+    with figures.styled():
+        title, drawn = (
+            ", ".join(Path(name).resolve().name for name in arguments.dirs),
+            page.sections(found, grouped, compared),
+        )
+        _write(out, page.render(title, found, grouped, rows, compared, drawn))
+        print(f"\nPage:    {tables.printable(shown(out))}")
+        if csv:
+            _write(csv, tables.as_csv(grouped, rows))
+            print(f"CSV:     {tables.printable(shown(csv))}")
+        if arguments.figures:
+            for number, plot in enumerate((plot for section in drawn for plot in section.plots), 1):
+                for kind in ("pdf", "png"):
+                    path = output_file(Path(arguments.figures, f"{number:02d}-{safe(plot.name)}.{kind}"), "--figures")
+                    _write(path, plot.for_paper(kind))
+            print(f"Figures: {tables.printable(shown(Path(arguments.figures).absolute()))}")
+    return 0
+
+
+def _write(path: Path, content: str | bytes) -> None:
+    with replacing(path) as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""`rlrun export`: a policy as one ONNX file."""

@@ -1,0 +1,120 @@
+"""Writing the file, once onnxruntime has given the policy's own actions from it."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import logging
+import operator
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from gymnasium import spaces
+
+from rlrun.core.actions import DiscreteActions
+from rlrun.core.errors import InputError, RunError
+from rlrun.core.rollout import Array
+from rlrun.envs.masks import KEY
+from rlrun.export.whole import Whole, inputs_of
+from rlrun.policies.policy import Policy
+from rlrun.run.files import replacing
+from rlrun.run.loaded_policy import LoadedPolicy
+
+CHECKED = 500
+TOLERANCE = 1e-3  # of a continuous action, in units where the bounds are ±1
+TIES = 0.004  # the share of discrete actions that may differ, since rounding can turn a near tie
+
+
+def export(policy: Policy, path: Path) -> list[str]:
+    """Returns a line about each input and the output."""
+    if type(policy).greedy is Policy.greedy:
+        raise InputError(
+            f"{type(policy).__name__} has no best action to export: it acts at random, or has no greedy() method."
+        )
+    whole = Whole(policy).eval()
+    observations, masks = _examples(whole)
+    feed = {
+        each.name: np.array(
+            [functools.reduce(operator.getitem, each.path, obs) for obs in observations], each.space.dtype
+        )
+        for each in whole.inputs
+    } | ({KEY: np.array(masks)} if whole.needs_mask else {})
+    model = _convert(whole, [feed[name][:2] for name in whole.names])
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    loaded = LoadedPolicy(policy)
+    expected = np.array([loaded(obs, {KEY: mask}) for obs, mask in zip(observations, masks, strict=True)])
+    for count in (CHECKED, 1):
+        _compare(
+            session.run(None, {name: values[:count] for name, values in feed.items()})[0], expected[:count], policy
+        )
+    with replacing(path) as file:
+        file.write(model)
+    ends = [("input", each) for each in session.get_inputs()] + [("output", each) for each in session.get_outputs()]
+    return [f"{end:<7}{each.name}: {each.type[7:-1]} [{', '.join(map(str, each.shape))}]" for end, each in ends]
+
+
+def _convert(whole: Whole, example: list[Array]) -> bytes:
+    batch, before = torch.export.Dim("batch"), logging.root.manager.disable
+    try:
+        logging.disable(logging.WARNING)  # about packages that a policy does not use
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            program = torch.onnx.export(
+                whole,
+                tuple(map(torch.from_numpy, example)),
+                input_names=whole.names,
+                output_names=["action"],
+                dynamic_shapes=(tuple({0: batch} for _ in example),),
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        reason = str(error.__cause__ or error).strip().splitlines()[0]
+        raise RunError(f"PyTorch cannot turn this policy's network into ONNX: {reason}") from error
+    finally:
+        logging.disable(before)
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this machine's paths
+    return model.SerializeToString()
+
+
+def _examples(whole: Whole) -> tuple[list[Any], list[Array | None]]:
+    """Drawn from the space; and where there is a normaliser, half of them from near what it has seen."""
+    spec, normalizer, rng = whole.policy.spec, whole.policy.obs_normalizer, np.random.default_rng(0)
+    space, observations, masks = copy.deepcopy(spec.observations.space), [], []
+    space.seed(0)
+    for each in (part.space for part in inputs_of(space) if isinstance(part.space, spaces.Box)):
+        each.bounded_below, each.bounded_above = each.low > -1e30, each.high < 1e30  # the largest float is no bound
+    for index in range(CHECKED):
+        obs, mask = space.sample(), None
+        if normalizer is not None and index % 2:
+            seen = rng.normal(normalizer.moments.mean, np.sqrt(normalizer.moments.variance))
+            flat: Any = spaces.flatten(space, obs)
+            obs = spaces.unflatten(space, np.where(spec.observations.measured, seen, flat))
+        if spec.masked:
+            mask = rng.random(spec.actions.size) < 0.5
+            mask[[rng.integers(part.start, part.stop) for part in spec.discrete.slices]] = True
+            if not whole.needs_mask:
+                obs[KEY] = mask.reshape(np.shape(obs[KEY]))
+        observations.append(obs)
+        masks.append(mask)
+    return observations, masks
+
+
+def _compare(found: Array, expected: Array, policy: Policy) -> None:
+    actions = policy.spec.actions
+    if isinstance(actions, DiscreteActions):
+        wrong, allowed = found != expected, TIES * CHECKED
+    else:
+        radius = actions.radius.reshape(actions.space.shape)
+        wrong, allowed = ~(np.abs(found - expected) <= TOLERANCE * radius + 1e-5 * np.abs(expected)), 0
+    if found.shape != expected.shape or wrong.reshape(len(wrong), -1).any(1).sum() > allowed:
+        raise RunError(
+            f"in onnxruntime, the exported policy acts otherwise on some of {len(expected)} observations, so no file "
+            "was written.\nA network of your own must do the same in every call, for any batch."
+        )

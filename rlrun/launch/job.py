@@ -1,0 +1,120 @@
+"""One run of a sweep or a search, in its own process, and what it tells the process that started it."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from statistics import fmean
+from time import monotonic
+from typing import Any, NamedTuple
+
+from rlrun.core.errors import InputError, RunError
+from rlrun.core.imports import importing_from
+from rlrun.core.notices import redirect
+from rlrun.core.protocols import Metrics
+from rlrun.core.rollout import Rollout
+from rlrun.launch import single
+from rlrun.run.directory import RunDirectory
+from rlrun.settings.run import Config
+
+NEWS_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Task:
+    """Starts the run, or if the folder holds it, carries it on with the dotted keys in `changed` set anew."""
+
+    folder: Path
+    config: dict[str, Any]
+    import_folders: list[str]
+    cores: int  # what threads=auto may take
+    changed: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def load(self) -> int:
+        """How many cores it keeps busy."""
+        config = self.config
+        threads = self.cores if config["threads"] == "auto" else config["threads"]
+        workers = config["algo"].get("workers") if isinstance(config["algo"].get("workers"), int) else 1
+        return max(threads, config["env"]["num_envs"] if config["env"].get("subprocess") else 1) * workers
+
+
+class Stepped(NamedTuple):
+    step: int
+    recent_return: float | None
+
+
+class Evaluated(NamedTuple):
+    pass
+
+
+class Noticed(NamedTuple):
+    text: str
+
+
+class Ended(NamedTuple):
+    status: str  # finished, interrupted or failed
+    error: str = ""  # in a line
+    details: str = ""
+
+
+News = Stepped | Evaluated | Noticed | Ended
+
+
+class _Reporter:
+    def __init__(self, connection: Connection, cores: int) -> None:
+        self.cores, self._connection, self._next = cores, connection, 0.0
+        self._returns: deque[float] = deque(maxlen=20)
+
+    def __call__(self, step: int, rollout: Rollout, metrics: Metrics) -> None:
+        for episode in rollout.episodes:
+            self._returns.append(episode.reward)
+        if (now := monotonic()) >= self._next:
+            self._next = now + NEWS_SECONDS
+            self.send(Stepped(step, fmean(self._returns) if self._returns else None))
+
+    def evaluated(self) -> None:
+        self.send(Evaluated())
+
+    def send(self, news: News) -> None:
+        with suppress(OSError):
+            self._connection.send(news)
+
+
+def run(task: Task, connection: Connection, variables: dict[str, str]) -> None:
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    os.environ.update(variables)
+    reporter, directory = _Reporter(connection, task.cores), RunDirectory(task.folder)
+    redirect(lambda text: reporter.send(Noticed(text)))
+    try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with importing_from(task.import_folders):
+            if directory.holds_run:
+                single.resume(directory, task.changed, watcher=reporter)
+            else:
+                single.start(Config.parse(task.config), task.folder, task.import_folders, watcher=reporter)
+        ended = Ended("finished")
+    except KeyboardInterrupt:
+        ended = Ended("interrupted")
+    except (Exception, SystemExit) as error:
+        details = f"error: {error}" if isinstance(error, InputError | RunError) else traceback.format_exc()
+        ended = Ended("failed", f"{type(error).__name__}: {error}".splitlines()[0], details)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout.flush()
+    reporter.send(ended)
+
+
+def _die_with_parent() -> None:
+    """At once, so that the run is free to be resumed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,112 @@
+"""Running jobs side by side, on the cores that this process may use."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+from rlrun.core.limits import cores
+from rlrun.launch import forks, job
+from rlrun.launch.job import Ended, News, Task
+from rlrun.launch.view import View
+from rlrun.run.hooks.signals import SafeStop, Signals
+
+
+def share_of_cores(tasks: int, jobs: int | None) -> int:
+    return max(1, cores() // max(1, min(tasks, jobs or cores())))
+
+
+class Pool:
+    """`jobs` run at a time; or if that is None, as many as have cores."""
+
+    def __init__(self, jobs: int | None, view: View, signals: Signals) -> None:
+        self._jobs, self._cores, self._view, self._signals = jobs, cores(), view, signals
+        self._running: dict[Connection, tuple[Task, Any]] = {}
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def has_room(self, task: Task) -> bool:
+        if self._jobs is not None:
+            return len(self) < self._jobs
+        return not self._running or sum(each.load for each, _ in self._running.values()) + task.load <= self._cores
+
+    def start(self, task: Task) -> None:
+        self._signals()
+        mine, theirs = forks.CONTEXT.Pipe(duplex=False)
+        with theirs:
+            process = forks.CONTEXT.Process(target=job.run, args=(task, theirs, dict(os.environ)))
+            try:
+                process.start()
+            except (EOFError, OSError):
+                self._signals()  # a signal to the whole group has ended the server
+                raise
+        self._running[mine] = task, process
+        self._view.started(task)
+
+    def run_all(self, tasks: Sequence[Task]) -> dict[Path, Ended]:
+        waiting, ended = deque(tasks), dict[Path, Ended]()
+        while waiting or self._running:
+            while waiting and self.has_room(waiting[0]):
+                self.start(waiting.popleft())
+            ended |= {task.folder: news for task, news in self.news() if isinstance(news, Ended)}
+        return ended
+
+    def interrupt(self, task: Task | None = None, number: int = signal.SIGINT) -> None:
+        """Ask one job, or all, to save and stop."""
+        for each, process in self._running.values():
+            if task in (None, each):
+                with suppress(ProcessLookupError):
+                    os.kill(process.pid, number)
+
+    def news(self) -> list[tuple[Task, News]]:
+        """What has happened, after waiting a moment for anything to. Raises SafeStop if a signal has come."""
+        self._signals()
+        return self.read()
+
+    def read(self) -> list[tuple[Task, News]]:
+        found = []
+        for connection in wait(list(self._running), timeout=0.2):
+            assert isinstance(connection, Connection)
+            task, process = self._running[connection]
+            try:
+                news = connection.recv()
+            except (EOFError, OSError):
+                news = Ended("interrupted") if self._signals.has_come else _death_of(process)
+            if isinstance(news, Ended):
+                del self._running[connection]
+                connection.close()
+            self._view.tell(task, news)
+            found.append((task, news))
+        self._view.refresh()
+        return found
+
+
+def _death_of(process: Any) -> Ended:
+    process.join(1)
+    status = process.exitcode or 0
+    return Ended("failed", f"its process died ({signal.strsignal(-status) if status < 0 else f'status {status}'})")
+
+
+@contextmanager
+def pool_of(jobs: int | None, view: View) -> Iterator[Pool]:
+    """On a first signal the jobs save and stop, and on a second they are killed. None is left behind."""
+    forks.warm_up()
+    signals = Signals()
+    pool = Pool(jobs, view, signals)
+    with signals.caught(), view.shown():
+        try:
+            yield pool
+        except SafeStop:
+            pool.interrupt()
+            while len(pool):
+                pool.read()
+            raise
+        finally:
+            pool.interrupt(number=getattr(signal, "SIGKILL", signal.SIGTERM))

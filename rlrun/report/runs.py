@@ -1,0 +1,100 @@
+"""Finding runs, and reading what a report needs from each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rlrun.core.errors import InputError
+from rlrun.core.rollout import Array
+from rlrun.run.directory import SWEEP_FILE, RunDirectory, read_json
+from rlrun.run.events import read_curves
+from rlrun.run.result import Result
+from rlrun.settings.run import Config, flatten
+
+TRAINING, EVALUATION = "train/return", "eval/return"
+_STATUS = {"running": "running or killed"}
+
+
+@dataclass
+class Run:
+    path: Path
+    name: str
+    status: str
+    settings: dict[str, Any] = field(default_factory=dict)  # as dotted keys; empty if they cannot be read
+    result: Result | None = None
+    curves: dict[str, Array] = field(default_factory=dict)
+    score: float | None = None  # None if it does not count
+    remark: str = ""
+
+
+def find_runs(folders: Sequence[str]) -> list[Run]:
+    """With the jobs of a sweep that have not started."""
+    roots, found = [Path(folder).expanduser().resolve() for folder in folders], {}
+    if missing := [folder for folder, root in zip(folders, roots, strict=True) if not root.is_dir()]:
+        raise InputError(
+            f"there is no folder {missing[0]}. Give the folder of a run or a sweep, or one that holds some."
+        )
+    top = Path(os.path.commonpath(roots))
+    for root in roots:
+        for path, planned in _places(root):
+            name = path.name if path == top or top not in path.parents else path.relative_to(top).as_posix()
+            if path.resolve() not in found:
+                found[path.resolve()] = _read(path, name, planned)
+    if not found:
+        raise InputError(f"there is no run under {', '.join(folders)}: no folder there has a result.json.")
+    return sorted(found.values(), key=lambda run: run.name)
+
+
+def _places(root: Path) -> Iterator[tuple[Path, Any]]:
+    """Each run's folder, and its config if a sweep lists it."""
+    seen = set()
+    for folder, inside, files in os.walk(root, followlinks=True):
+        path = Path(folder)
+        inside[:] = sorted(name for name in inside if not name.startswith(".") and path.resolve() not in seen)
+        seen.add(path.resolve())
+        if "result.json" in files and ({"config.yaml", "episodes.csv"} & set(files)):
+            yield path, None
+        if SWEEP_FILE in files:
+            try:
+                yield from [(path / job["dir"], job["config"]) for job in read_json(path / SWEEP_FILE)["jobs"]]
+            except (InputError, KeyError, TypeError):
+                yield path / SWEEP_FILE, None
+
+
+def _read(path: Path, name: str, planned: Any) -> Run:
+    directory = RunDirectory(path)
+    try:
+        if planned is not None and not directory.holds_run:
+            return Run(path, name, "not started", _settings(planned))
+        if path.name == SWEEP_FILE:
+            read_json(path)
+        result, settings = directory.read_result(), _settings(directory.read_config())
+        curves = read_curves(path, [TRAINING, EVALUATION])
+    except (InputError, OSError) as error:
+        return Run(path, name, "unreadable", remark=str(error).splitlines()[0].replace(f"{path}{os.sep}", ""))
+    run = Run(path, name, _STATUS.get(result.status, str(result.status)), settings, result, curves)
+    training = curves[TRAINING]
+    if result.status != "finished":
+        run.remark = f"at step {result.steps:,}" + (
+            f": {result.error.strip().splitlines()[-1]}" if result.error else ""
+        )
+    elif result.eval_return is not None:
+        run.score = result.eval_return
+    elif len(training):
+        run.score = float(training[training[:, 0] >= 0.9 * training[-1, 0], 2].mean())
+        run.remark = "not evaluated, so scored by the last tenth of training"
+    else:
+        run.status, run.remark = "without a score", "it was not evaluated, and no episode ended"
+    return run
+
+
+def _settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """With the keys that were added since it was stored, where finding them imports nothing but rlrun."""
+    flat = flatten(stored)
+    if all(str(value).startswith("rlrun.settings.") for key, value in flat.items() if key.endswith("._settings_")):
+        return flatten(Config.parse(stored).describe())
+    return {"recipe": "none", "env.subprocess": False, "eval.video": False} | flat

@@ -1,0 +1,45 @@
+"""Reading a run's curves back. TensorBoard's own reader checks every record in Python, too slowly for a sweep."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+
+from rlrun.core.rollout import Array
+
+
+def read_curves(folder: Path, tags: Sequence[str]) -> dict[str, Array]:
+    """For each tag, rows of step, seconds and value. The time between a stop and a resume is left out."""
+    points: dict[str, list[tuple[int, float, float]]] = {tag: [] for tag in tags}
+    times: list[tuple[int, float]] = []  # of each step that was logged
+    for path in sorted(folder.glob("events.out.tfevents.*")):
+        origin = 0.0
+        for event in _events(path):
+            if event.session_log.status == SessionLog.START:  # what was logged from here on was lost, and comes again
+                points = {tag: [row for row in rows if row[0] < event.step] for tag, rows in points.items()}
+                times = [row for row in times if row[0] < event.step]
+                origin = event.wall_time - (times[-1][1] if times else 0)
+                continue
+            times.append((event.step, event.wall_time - origin))
+            for value in event.summary.value:
+                if value.tag in points:
+                    points[value.tag].append((*times[-1], value.simple_value))
+    return {tag: np.array(rows, float).reshape(-1, 3) for tag, rows in points.items()}
+
+
+def _events(path: Path) -> Iterator[Event]:
+    """A record is its length, a checksum, the event and a checksum. One that is cut off ends the file."""
+    data, start = path.read_bytes(), 12
+    while start <= len(data) and (end := start + struct.unpack_from("<Q", data, start - 12)[0]) + 4 <= len(data):
+        try:
+            event = Event.FromString(data[start:end])
+        except DecodeError:
+            return
+        if not event.file_version:
+            yield event
+        start = end + 16

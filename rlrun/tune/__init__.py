@@ -1,0 +1,1 @@
+"""`rlrun tune`: a search over settings, on Optuna."""

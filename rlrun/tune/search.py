@@ -1,0 +1,139 @@
+"""A search from start to verdict: the trials, and then the winner against the starting config on fresh seeds."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlrun.config.composer import Job
+from rlrun.core.errors import InputError, RunError
+from rlrun.core.extras import require
+from rlrun.core.imports import importing_from
+from rlrun.launch.job import Task
+from rlrun.launch.pool import Pool, pool_of, share_of_cores
+from rlrun.launch.preflight import make_plan
+from rlrun.launch.view import View
+from rlrun.report import comparison, statistics, tables
+from rlrun.report.groups import shown as shown_value
+from rlrun.run import naming
+from rlrun.run.directory import SWEEP_FILE, TUNE_FILE, locking, shown, to_yaml
+from rlrun.run.files import write_text
+from rlrun.settings.parse import PositiveCount, parse_value
+from rlrun.settings.run import Config
+from rlrun.tune.record import Record, Trial
+from rlrun.tune.space import Space, changed
+
+FRESH = 1000  # how far the confirming seeds lie beyond the trials'
+
+
+def start(job: Job, space: Space, trials: int, seeds: int, confirming: int, at_once: int | None) -> bool:
+    config = job.config
+    if not config.eval.episodes:
+        raise InputError("a search judges its runs at their evaluations. Set eval.episodes above 0.")
+    with importing_from(job.import_folders):
+        make_plan(config, job.import_folders)
+    record = Record(
+        config.describe(), job.import_folders, space, trials, seeds, confirming, share_of_cores(trials, at_once)
+    )
+    name = f"tune_{naming.method_label(config)}_{naming.env_label(config)}"
+    if place := job.sweep_dir or job.run_dir:
+        folder = Path(place).expanduser().absolute()
+    elif config.resume == "auto":
+        folder = naming.lasting_folder(name, [config.describe(brief=True), vars(space), seeds]).absolute()
+    else:
+        folder = naming.new_folder(name).absolute()
+    with locking(folder):
+        if (folder / TUNE_FILE).exists():
+            before = Record.read(folder)
+            if config.resume != "auto" or (Config.parse(before.config), before.space) != (config, space):
+                raise InputError(
+                    f"{shown(folder)} already holds a search.\n"
+                    f"Carry it on with `rlrun resume {shown(folder)}`, or choose another hydra.sweep.dir."
+                )
+        elif used := [
+            n
+            for n in (SWEEP_FILE, "result.json", "best.yaml", "trials.csv", "trials", "confirm")
+            if (folder / n).exists()
+        ]:
+            raise InputError(f"{shown(folder)} already has a {used[0]}. Choose another hydra.sweep.dir.")
+        else:
+            record.write(folder)
+    return resume(folder, {"trials": trials}, at_once)
+
+
+def resume(folder: Path, given: Mapping[str, Any], at_once: int | None) -> bool:
+    if other := given.keys() - {"trials"}:
+        raise InputError(f"{min(other)} cannot change in a search that has begun. Only trials=N can.")
+    require("tune", "rlrun tune", "optuna")
+    with locking(folder):
+        record = Record.read(folder)
+        record.trial_count = parse_value(PositiveCount, given.get("trials", record.trial_count), "trials")
+        view = View(record.config["log"]["console"], shows_failures=False)
+        try:
+            with importing_from(record.import_folders), pool_of(at_once, view) as pool:
+                from rlrun.tune.trials import Trials
+
+                view.title = f"Searching, in {shown(folder)}"
+                Trials(folder, record, pool).run()
+                if (best := record.best) is None:
+                    raise RunError(f"every trial failed. The last one: {record.trials[-1].error}\nSee {shown(folder)}.")
+                view.title = f"Confirming trial {best.number + 1} on fresh seeds"
+                configs = {"start": Config.parse(record.config)}
+                configs["tuned"] = changed(configs["start"], best.values)
+                worths = _confirm(folder, record, best, configs, pool)
+        except KeyboardInterrupt:
+            print(f"\nCarry the search on with: rlrun resume {shown(folder)}")
+            raise
+        return _conclude(folder, record, best, configs["tuned"], worths)
+
+
+def _confirm(
+    folder: Path, record: Record, best: Trial, configs: dict[str, Config], pool: Pool
+) -> dict[str, list[float]]:
+    """A trial wins partly by luck, which new seeds take away. Gives the worth of each run that finished."""
+    from rlrun.tune.trials import worth
+
+    first, tasks = record.config["seed"] + record.seeds + FRESH, {}
+    for seed in range(first, first + record.confirming_seeds):
+        for side, config in configs.items():
+            place = folder / "confirm" / f"{'start' if side == 'start' else f'trial{best.number + 1:03d}'}_seed{seed}"
+            tasks[place] = (
+                side,
+                Task(place, changed(config, {"seed": seed}).describe(), record.import_folders, record.cores),
+            )
+    ended = pool.run_all([task for _, task in tasks.values()])
+    worths: dict[str, list[float]] = {side: [] for side in configs}
+    for place, (side, _) in tasks.items():
+        if ended[place].status == "finished":
+            worths[side].append(worth(place, record.space.tag))
+    return worths
+
+
+def _conclude(folder: Path, record: Record, best: Trial, tuned: Config, worths: dict[str, list[float]]) -> bool:
+    count, tag, sign = record.confirming_seeds, record.space.tag, 1 if record.space.maximize else -1
+    lines = [
+        f"Trial {best.number + 1} of {len(record.trials)} did best: {tag} {best.worth:.5g}. On {count} fresh seeds:"
+    ]
+    for side, values in worths.items():
+        mean = tables.interval(statistics.mean_interval(np.array(values))) if values else "-"
+        lines.append(f"  {side}  {mean}" + (f"  ({count - len(values)} failed)" if len(values) < count else ""))
+    # A run that failed ranks below every other.
+    ranked = [
+        [np.array([sign * v for v in worths[side]] + [-1e300] * (count - len(worths[side])))]
+        for side in ("tuned", "start")
+    ]
+    pair = comparison.pair("tuned", "start", *ranked)
+    lines.append(f"  P(tuned is better) = {tables.interval(pair.chance)}: {pair.verdict}")
+    file, data = folder / "best.yaml", tuned.describe() | {"preset": "none", "recipe": "none", "resume": "never"}
+    write_text(file, "".join(f"# {tables.printable(line)}\n" for line in lines) + to_yaml(data))
+    own = [f"--config-dir {shlex.quote(place)} " for place in record.import_folders[1:]]
+    print("", *lines, "", sep="\n")
+    print("Settings:", " ".join(shlex.quote(f"{key}={shown_value(value)}") for key, value in best.values.items()))
+    print(
+        f"Train:    rlrun {''.join(own)}--config-name {shown(file)}\nCompare:  rlrun report {shown(folder / 'confirm')}"
+    )
+    return bool(worths["tuned"])
