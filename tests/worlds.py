@@ -257,6 +257,16 @@ class Picture(MatchSign):
         return image
 
 
+class Paying(World):
+    def __init__(self, pay):
+        super().__init__()
+        self.pay = pay
+
+    def outcome(self, choice):
+        assert self.pay >= 0
+        return self.pay - 0.01 * self.np_random.random(), True, False
+
+
 class GlobalDraws(World):
     """Draws from NumPy's global generator, in one-step episodes."""
 

@@ -54,20 +54,22 @@ def _target(algo: str) -> str:
 
 def keys(chosen: dict[str, str]) -> set[str]:
     """The keys of a run with these built-in options, near enough for completion, and without composing it."""
-    picked = {"algo": "ppo", "network": "mlp", "optimizer": "adam", "buffer": "none"}
     found = {*GROUPS, "hydra.run.dir", "hydra.sweep.dir", *flatten(_read("", "config"))}
 
-    def take_in(group: str, option: str) -> None:
-        data = _read(group, option) if option in options(group) else {}
+    def take_in(group: str, option: str) -> dict[str, str]:
+        """Returns the options of other groups that it chooses."""
+        data, chooses = _read(group, option) if option in options(group) else {}, {}
         for entry in data.pop("defaults", []):
             if isinstance(entry, dict):
-                picked.update({key.rpartition("/")[2]: name for key, name in entry.items()})
+                chooses |= {key.rpartition("/")[2]: name for key, name in entry.items()}
             elif entry != "_self_":
-                take_in(group, entry)
+                chooses |= take_in(group, entry)
         found.update(flatten(data, "" if group in ("recipe", "algo") else f"{group}."))
+        return chooses
 
-    for group in ("recipe", "algo", "network", "optimizer", "buffer"):
-        take_in(group, chosen.get(group, picked.get(group, "none")).split(",")[0])
+    usual = {"recipe": "none", "algo": "ppo", "network": "mlp", "optimizer": "adam", "buffer": "none"}
+    for group, option in usual.items():
+        chosen = take_in(group, chosen.get(group, option).split(",")[0]) | chosen
     return {key for key in found if key != "defaults" and not key.endswith(("_", ".name"))}
 
 

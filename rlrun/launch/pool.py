@@ -58,7 +58,7 @@ class Pool:
             ended |= {task.folder: news for task, news in self.news() if isinstance(news, Ended)}
         return ended
 
-    def interrupt(self, task: Task | None = None, number: int = signal.SIGINT) -> None:
+    def interrupt(self, task: Task | None = None, number: int = signal.SIGTERM) -> None:
         """Ask one job, or all, to save and stop."""
         for each, process in self._running.values():
             if task in (None, each):

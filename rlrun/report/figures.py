@@ -20,6 +20,7 @@ from rlrun.report.comparison import Comparison
 from rlrun.report.groups import Group
 from rlrun.report.runs import EVALUATION, TRAINING
 from rlrun.report.statistics import Estimate, mean_interval
+from rlrun.report.tables import printable
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart, and three more.
 COLORS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#999933", "#777777"]
@@ -48,7 +49,7 @@ class Plot:
     def for_paper(self, kind: str) -> bytes:
         if self.legend:
             lines = [Line2D([], [], color=color) for color in self.legend.values()]
-            self.figure.axes[0].legend(lines, list(self.legend), frameon=False, fontsize=8)
+            self.figure.axes[0].legend(lines, list(map(printable, self.legend)), frameon=False, fontsize=8)
         self.figure.savefig(file := io.BytesIO(), format=kind, dpi=300, bbox_inches="tight")
         return file.getvalue()
 
@@ -152,6 +153,7 @@ def _intervals(name: str, caption: str, x: str, rows: Sequence[tuple[str, Estima
             [estimate.low, estimate.high], [index] * 2, color=color, linewidth=7, alpha=0.45, solid_capstyle="butt"
         )
         axes.plot([estimate.value], [index], "|", color=color, markersize=10, markeredgewidth=2)
+        label = printable(label)  # XML has no control characters
         short = label if len(label) <= 80 else f"{label[:39]}…{label[-40:]}"
         axes.text(0, index - 0.25, short, fontsize=8, transform=axes.get_yaxis_transform())
     return Plot(name, caption, figure)

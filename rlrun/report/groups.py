@@ -74,7 +74,7 @@ def _count_each_seed_once(runs: list[Run]) -> None:
 def _name_tasks(groups: list[Group]) -> None:
     for same in _split(groups, lambda group: group.settings.get("env.id")):
         own = [{key: value for key, value in group.settings.items() if key.startswith(_OF_TASK[1:])} for group in same]
-        name = same[0].settings.get("env.name")
+        name = min((str(group.settings.get("env.name")) for group in same), key=lambda name: (name == "gym", name))
         others = {group.settings.get("env.id") for group in groups if group.settings.get("env.name") == name}
         for group in same:
             base = name if name != "gym" and len(others) == 1 else group.settings.get("env.id")

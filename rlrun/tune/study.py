@@ -12,8 +12,6 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from rlrun.tune.record import Record, Trial
 from rlrun.tune.space import is_whole
 
-_STATES = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL"}
-
 
 class Study:
     """Held in memory, and built again from the record when a search is resumed."""
@@ -57,7 +55,9 @@ class Study:
         return len(reports) > known and asked.should_prune()
 
     def close(self, trial: Trial) -> None:
-        self._study.tell(self._open.pop(trial.number), trial.worth, optuna.trial.TrialState[_STATES[trial.state]])
+        """One that failed counts as pruned. The sampler would otherwise take its place for untried, and go back."""
+        state = optuna.trial.TrialState.COMPLETE if trial.state == "complete" else optuna.trial.TrialState.PRUNED
+        self._study.tell(self._open.pop(trial.number), trial.worth, state)
 
     def _to_optuna(self, key: str, value: Any) -> Any:
         return json.dumps(value) if isinstance(self._distributions[key], CategoricalDistribution) else value

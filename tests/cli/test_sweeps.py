@@ -1,8 +1,17 @@
+import contextlib
 import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
-from rlrun.launch import single
-from tests.helpers import world
+import pytest
+
+from rlrun.launch.pool import Pool
+from tests.helpers import small, world
 
 QUICK = ["preset=none", "steps=12", "eval.episodes=0", "device=cpu"]
 
@@ -40,19 +49,60 @@ def test_a_failed_job_stops_no_other_and_only_it_is_run_again(cli):
     assert [run == old for run, old in zip(results("sweep").values(), before.values(), strict=True)] == [False, True]
 
 
-def test_resuming_a_sweep_starts_the_jobs_that_never_began(cli, monkeypatch):
-    def start_only_the_first(config, *args):
-        if config.seed > 0:
-            raise KeyboardInterrupt
-        return start(config, *args)
+def test_a_job_whose_process_dies_stops_no_other(cli):
+    status, printed = cli("-m", "algo=random", *world("Counter", fault="die,none", fault_at=50), *QUICK, "steps=60")
+    assert status == 1 and "FAILED: its process died (Killed" in printed and "1 of 2 runs finished" in printed
 
-    start = single.start
-    with monkeypatch.context() as patch:
-        patch.setattr(single, "start", start_only_the_first)
-        assert cli("-m", "algo=random", "seed=0,1,2", *QUICK, "hydra.sweep.dir=sweep")[0] == 130
-    assert len(results("sweep")) == 1
-    assert cli("resume", "sweep", "steps=20")[0] == 0
-    assert [run["steps"] for run in results("sweep").values()] == [20, 20, 20]
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+def test_a_sweep_that_is_stopped_halfway_and_resumed_gives_each_runs_own_result(cli, train, number, status):
+    shared = [*small("dqn"), *QUICK, "steps=400", "checkpoint.every=100", "compile=false"]
+    words = [sys.executable, "-m", "rlrun", "-m", *shared, "seed=range(8)", "--jobs=2", "hydra.sweep.dir=sweep"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        while len(list(Path("sweep").glob("*/policy.pt"))) < 4 and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(number)
+        errors = process.communicate(timeout=60)[1]  # which ends when every process that holds the pipe has
+    statuses = [run["status"] for run in results("sweep").values()]
+    assert process.returncode == status and "Traceback" not in errors and len(statuses) < 8
+    assert ("running" in statuses, "interrupted" in statuses) == (status == -9, status == 143)
+    assert cli("resume", "sweep")[0] == 0
+    runs = list(results("sweep").values())
+    assert len({run["weights_sha256"] for run in runs}) == 8
+    assert [run["weights_sha256"] for run in runs[1:6]] == [
+        train(*shared, f"seed={s}").weights_sha256 for s in range(1, 6)
+    ]
+
+
+def test_jobs_share_the_cores_between_them(cli, monkeypatch):
+    most, start = [], Pool.start
+    monkeypatch.setattr("rlrun.launch.pool.cores", lambda: 4)
+    monkeypatch.setattr(Pool, "start", lambda pool, task: (start(pool, task), most.append(len(pool)))[0])
+    for index, (more, at_once, threads) in enumerate(
+        [
+            ("seed=range(5)", 4, 1),
+            ("seed=1,2", 2, 2),
+            ("seed=1,2,3 threads=2", 2, 2),
+            ("seed=1,2 hydra/launcher=basic", 1, 4),
+        ]
+    ):
+        most.clear()
+        wide = ["algo=dqn", "network.hidden=[600,600]", "buffer.capacity=20"]
+        assert cli("-m", *wide, *QUICK, *more.split(), f"hydra.sweep.dir={index}")[0] == 0
+        assert (max(most), {run["threads"] for run in results(str(index)).values()}) == (at_once, {threads})
+
+
+def test_a_terminal_gets_one_live_table(cli):
+    leader, follower = pty.openpty()
+    words = [sys.executable, "-m", "rlrun", "-m", "algo=random", *QUICK, "steps=30000", "seed=1,2,3", "--jobs=2"]
+    with subprocess.Popen(words, stdout=follower, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}) as process:
+        os.close(follower)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while piece := os.read(leader, 65536):
+                shown += piece
+    os.close(leader)
+    assert process.returncode == 0 and b"2 running, 1 waiting" in shown and b"/30,000" in shown
 
 
 def test_a_long_sweep_of_short_runs_gets_a_hint_to_compile(cli, monkeypatch):
