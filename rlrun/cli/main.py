@@ -48,6 +48,6 @@ def _dispatch(words: list[str]) -> int:
         )
     else:
         if {"-m", "--multirun"} & set(words) and not {"--cfg", "-c", "--info", "-i"} & set(words):
-            importlib.import_module("rlrun.launch.forks").warm_up()
+            importlib.import_module("rlrun.launch.forks").context()
         return importlib.import_module("rlrun.cli.train").main(words)
     return 0

@@ -23,7 +23,7 @@ def main(words: list[str]) -> int:
     parser.add_argument("--config-name", "-cn", metavar="FILE")
     arguments = parser.parse_intermixed_args(words)
     require("tune", "rlrun tune", "optuna")
-    forks.warm_up()
+    forks.context()
 
     from rlrun.config.composer import Composer
     from rlrun.tune import search, space

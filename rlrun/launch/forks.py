@@ -6,16 +6,17 @@ A process for each job keeps a crash or a leak to that job. The server has run n
 from __future__ import annotations
 
 import multiprocessing
+from contextlib import suppress
 from typing import Any
 
-_CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
-CONTEXT: Any = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
 
-
-def warm_up() -> None:
-    """Start the server, which then imports while this process checks the jobs."""
-    if _CAN_FORK:
+def context() -> Any:
+    """Starts the server. Call it early, and the server imports while this process checks the jobs."""
+    with suppress(ValueError, OSError):  # Windows cannot fork, and a long TMPDIR leaves no room for a socket's name
+        forking = multiprocessing.get_context("forkserver")
         from multiprocessing import forkserver
 
-        CONTEXT.set_forkserver_preload(["rlrun.launch.preloaded"])
+        forking.set_forkserver_preload(["rlrun.launch.preloaded"])
         forkserver.ensure_running()
+        return forking
+    return multiprocessing.get_context("spawn")

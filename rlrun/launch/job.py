@@ -93,6 +93,7 @@ class _Reporter:
 def run(task: Task, connection: Connection, variables: dict[str, str]) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     os.environ.update(variables)
+    multiprocessing.set_start_method(None, force=True)  # an environment gets the default, as it does in a run alone
     reporter, directory = _Reporter(connection, task.cores), RunDirectory(task.folder)
     redirect(lambda text: reporter.send(Noticed(text)))
     try:

@@ -27,6 +27,7 @@ class Pool:
 
     def __init__(self, jobs: int | None, view: View, signals: Signals) -> None:
         self._jobs, self._cores, self._view, self._signals = jobs, cores(), view, signals
+        self._context = forks.context()
         self._running: dict[Connection, tuple[Task, Any]] = {}
 
     def __len__(self) -> int:
@@ -39,9 +40,9 @@ class Pool:
 
     def start(self, task: Task) -> None:
         self._signals()
-        mine, theirs = forks.CONTEXT.Pipe(duplex=False)
+        mine, theirs = self._context.Pipe(duplex=False)
         with theirs:
-            process = forks.CONTEXT.Process(target=job.run, args=(task, theirs, dict(os.environ)))
+            process = self._context.Process(target=job.run, args=(task, theirs, dict(os.environ)))
             try:
                 process.start()
             except (EOFError, OSError):
@@ -97,7 +98,6 @@ def _death_of(process: Any) -> Ended:
 @contextmanager
 def pool_of(jobs: int | None, view: View) -> Iterator[Pool]:
     """On a first signal the jobs save and stop, and on a second they are killed. None is left behind."""
-    forks.warm_up()
     signals = Signals()
     pool = Pool(jobs, view, signals)
     with signals.caught(), view.shown():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -55,52 +55,49 @@ def pair(first: str, second: str, these: Scores, those: Scores) -> Pair:
 
 
 def compare(groups: Sequence[Group]) -> Comparison:
-    table: dict[str, dict[str, Array]] = {}
+    table: dict[str, dict[str, Array]] = {}  # by method, and then by task
     for group in (group for group in groups if group.counted):
         table.setdefault(group.method, {})[group.task] = group.scores
-    remarks = _too_few(groups)
-    if len(table) < 2 and sum(map(len, table.values())) < 2:
-        return Comparison(remarks=remarks)
-
-    # The set of tasks that gives the most pairs of a task and two rivals.
-    def worth(tasks: set[str]) -> tuple[bool, int]:
-        count = sum(tasks <= other.keys() for other in table.values())
-        return count > 1, count * len(tasks)
-
-    sets = [
-        set(these) & set(those)
-        for these, those in itertools.combinations_with_replacement({frozenset(t) for t in table.values()}, 2)
-    ]
-    tasks = max(sorted(sorted(each) for each in sets if each), key=lambda each: worth(set(each)))
-    scores = {
-        method: [by_task[task] for task in tasks] for method, by_task in table.items() if set(tasks) <= by_task.keys()
-    }
-    if left_out := sorted(table.keys() - scores.keys()):
-        remarks.append(
-            f"Left out of the overall comparison, for want of a score on each of its tasks: {_some(left_out)}."
-        )
-    if others := sorted({task for by_task in table.values() for task in by_task} - set(tasks)):
-        remarks.append(f"Left out of the overall comparison, since not all of its methods ran there: {_some(others)}.")
-    if len(tasks) > 1:
-        scores = _normalized(scores)
+    if sum(map(len, table.values())) < 2:
+        return Comparison(remarks=_too_few(groups))
+    tasks = _shared_tasks([frozenset(by_task) for by_task in table.values()])
+    scores = {method: [own[task] for task in tasks] for method, own in table.items() if own.keys() >= set(tasks)}
+    scores = _normalized(scores) if len(tasks) > 1 else scores
     best = sorted(scores, key=lambda method: -statistics.iqm(scores[method]))[:MOST_METHODS]
-    if len(scores) > len(best):
-        remarks.append(f"Figures and pairs show the best {len(best)} of {len(scores)} methods. The table has them all.")
+
     everything = np.concatenate([task for method in best for task in scores[method]])
     margin = 0.02 * (np.ptp(everything) or 1)
     thresholds = np.linspace(everything.min() - margin, everything.max() + margin, 80)
-    rivals = (
-        itertools.combinations(best, 2) if len(best) <= ALL_PAIRS_UP_TO else [(best[0], other) for other in best[1:]]
-    )
     profile = partial(statistics.profile, thresholds=thresholds)
+    rivals = list(itertools.combinations(best, 2))[: None if len(best) <= ALL_PAIRS_UP_TO else len(best) - 1]
     return Comparison(
         tasks,
         {method: bootstrap(statistics.iqm, scores[method]) for method in best},
         [pair(first, second, scores[first], scores[second]) for first, second in rivals],
         thresholds,
         {method: bootstrap(profile, scores[method], resamples=500) for method in best},
-        remarks,
+        [*_too_few(groups), *_left_out(table, tasks, list(scores))],
     )
+
+
+def _shared_tasks(of_each_method: list[frozenset[str]]) -> list[str]:
+    """Those on which to compare: with two methods or more if possible, and then the most groups."""
+
+    def worth(tasks: list[str]) -> tuple[bool, int]:
+        methods = sum(own.issuperset(tasks) for own in of_each_method)
+        return methods > 1, methods * len(tasks)
+
+    pairs = itertools.combinations_with_replacement(set(of_each_method), 2)
+    return max(sorted(sorted(these & those) for these, those in pairs if these & those), key=worth)
+
+
+def _left_out(table: dict[str, dict[str, Array]], tasks: list[str], methods: list[str]) -> Iterator[str]:
+    if others := sorted(table.keys() - methods):
+        yield f"Left out of the overall comparison, for want of a score on each of its tasks: {_some(others)}."
+    if others := sorted({task for own in table.values() for task in own} - set(tasks)):
+        yield f"Left out of the overall comparison, since not all of its methods ran there: {_some(others)}."
+    if len(methods) > MOST_METHODS:
+        yield f"Figures and pairs show the best {MOST_METHODS} of {len(methods)} methods. The table has them all."
 
 
 def _normalized(scores: dict[str, list[Array]]) -> dict[str, list[Array]]:

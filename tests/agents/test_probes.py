@@ -11,8 +11,6 @@ from tests.worlds import OffCentre
 LEARNERS = sorted(set(NEURAL) - {"double_dqn", "advantage_actor_critic", "a3c"})
 STEPS = {"ddpg": 4000, "dqn": 10_000, "dueling_dqn": 10_000, "ppo": 30_000, "actor_critic": 3000}
 STEPS |= {
-    "a2c": 20_000,
-    "off_policy_actor_critic": 20_000,
     "reinforce": 2000,
     "advantage_actor_critic": 1500,
     "off_policy_reinforce": 2000,
@@ -22,7 +20,13 @@ STEPS |= {
 @pytest.fixture
 def learned(train):
     def run(algo, env, *overrides):
-        command = [f"algo={algo}", f"steps={STEPS[algo]}", f"compile={not by_episodes(algo)}", *env, *overrides]
+        command = [
+            f"algo={algo}",
+            f"steps={STEPS.get(algo, 20_000)}",
+            f"compile={not by_episodes(algo)}",
+            *env,
+            *overrides,
+        ]
         return rlrun.load_policy(train(*command).dir)
 
     return run
