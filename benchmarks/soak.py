@@ -15,7 +15,7 @@ from rlrun.core.rollout import Rollout
 
 RUNS = {
     "dqn": "algo=dqn buffer=prioritized buffer.capacity=50000 algo.train_every=8 algo.n_step=3",
-    "ppo": "algo=ppo env=lunar_lander algo.epochs=2",
+    "ppo": "algo=ppo algo.epochs=2",
     "reinforce": "algo=reinforce",
     "subprocess": "algo=a2c env.subprocess=true env.num_envs=2 algo.rollout_steps=32",
     "a3c": "algo=a3c",
