@@ -15,6 +15,8 @@ from rlrun.run.directory import RunDirectory
 from rlrun.run.result import Result, Status
 from rlrun.settings.run import Config
 
+_TAGS = [*(f"loss/{index}" for index in range(7)), "train/return", "train/length", "perf/a", "perf/b"]
+
 
 def make_up(folder: Path, config: Config, score: float, status: Status = "finished", points: int = 500) -> None:
     """A run that rises to `score`."""
@@ -25,13 +27,13 @@ def make_up(folder: Path, config: Config, score: float, status: Status = "finish
     returns = score * (1 - np.exp(-np.linspace(0, rng.uniform(3, 7), points))) + rng.normal(0, abs(score) / 20, points)
     with closing(Board(folder, 0, {}, None)) as board:
         for step, value in zip(steps, returns.tolist(), strict=True):
-            board.add(step, {"train/return": value, **{f"loss/{index}": value for index in range(10)}})
+            board.add(step, dict.fromkeys(_TAGS, value))
         board.add(steps[-1], {"eval/return": score})
     rows = [f"{step},{value},10\n" for step, value in zip(steps, returns, strict=True)]
     directory.episodes_file.write_text("".join(["step,return,length\n", *rows]))
     evaluated = {"eval_return": score, "eval_returns": (score + np.linspace(-1, 1, 10)).tolist()}
     error = "ValueError: it broke" if status == "failed" else None
-    directory.write_result(Result(folder, status, config.steps, wall_s=9.0, error=error, **evaluated))  # type: ignore[arg-type]
+    directory.write_result(Result(folder, status, config.steps, wall_s=9.0, error=error, **evaluated))
 
 
 def make_up_sweep(folder: Path, envs: Sequence[str], rates: Sequence[float], seeds: int, points: int = 500) -> None:

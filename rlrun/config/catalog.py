@@ -58,7 +58,7 @@ def keys(chosen: dict[str, str]) -> set[str]:
 
     def take_in(group: str, option: str) -> dict[str, str]:
         """Returns the options of other groups that it chooses."""
-        data, chooses = _read(group, option) if option in options(group) else {}, {}
+        data, chooses = _read(group, option) if option in options(group) else {}, dict[str, str]()
         for entry in data.pop("defaults", []):
             if isinstance(entry, dict):
                 chooses |= {key.rpartition("/")[2]: name for key, name in entry.items()}

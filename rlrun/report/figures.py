@@ -33,6 +33,7 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
 }
 _STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "axes.grid": True, "grid.color": "#e8e8e8"}
+_STYLE["axes.axisbelow"] = True
 
 
 @dataclass
@@ -74,16 +75,8 @@ def learning_curves(task: str, groups: Sequence[Group], colors: dict[str, str]) 
             f"{task} by {unit}", f"{task}, by {unit}", unit, f"{'training' if tag == TRAINING else 'evaluation'} return"
         )
         for group in groups:
-            color = plot.legend[group.method] = colors[group.method]
-            counted = [run.curves[tag] for run in group.counted if len(run.curves[tag])]
-            if counted:
-                grid = np.linspace(
-                    max(curve[0, column] for curve in counted), max(curve[-1, column] for curve in counted), POINTS
-                )
-                _band(axes, grid, mean_interval(np.array([_on_grid(curve, column, grid) for curve in counted])), color)
-            for run in group.runs:
-                if run.score is None and run.curves and run.status != "repeated":
-                    axes.plot(run.curves[tag][:, column], run.curves[tag][:, 2], ":", color=color, linewidth=0.8)
+            plot.legend[group.method] = colors[group.method]
+            _draw_group(axes, group, tag, column, colors[group.method])
         _limit_to(axes, np.concatenate([run.curves[tag][:, 2] for group in groups for run in group.runs if run.curves]))
         plots.append(plot)
     return plots
@@ -91,12 +84,11 @@ def learning_curves(task: str, groups: Sequence[Group], colors: dict[str, str]) 
 
 def episodes(table: Array) -> Plot:
     """From the rows of episodes.csv."""
-    window = int(np.clip(len(table) // 20, 1, 100))
+    window = int(np.clip(len(table) // 40, 1, 100))
     plot, axes = _plot("episodes", f"Training episodes, and their moving average over {window}", "steps", "return")
-    totals = np.concatenate([[0], table[:, 1].cumsum()])
-    average, few = (totals[window:] - totals[:-window]) / window, slice(None, None, -(-len(table) // 2000))
-    axes.plot(table[few, 0], table[few, 1], ".", color=COLORS[5], markersize=3, alpha=0.6, markeredgewidth=0)
-    axes.plot(table[window - 1 :, 0][few], average[few], color=COLORS[0])
+    totals, few = np.vstack([[0, 0], table.cumsum(0)]), slice(None, None, -(-len(table) // 2000))
+    axes.plot(*table[few].T, ".", color=COLORS[5], markersize=3.5, alpha=0.7, markeredgewidth=0)
+    axes.plot(*((totals[window:] - totals[:-window]) / window)[few].T, color=COLORS[0])
     return plot
 
 
@@ -148,15 +140,29 @@ def _intervals(name: str, caption: str, x: str, rows: Sequence[tuple[str, Estima
         (0.04, 0.48 / height, 0.92, 1 - 0.52 / height), xlabel=x, yticks=[], ylim=(len(rows) - 0.6, -0.7)
     )
     axes.spines["left"].set_visible(False)
+    axes.locator_params("x", nbins=6)
     for index, (label, estimate, color) in enumerate(rows):
+        axes.axhline(index, color="#c8c8c8", linewidth=0.6, zorder=1)
         axes.plot(
             [estimate.low, estimate.high], [index] * 2, color=color, linewidth=7, alpha=0.45, solid_capstyle="butt"
         )
         axes.plot([estimate.value], [index], "|", color=color, markersize=10, markeredgewidth=2)
         label = printable(label)  # XML has no control characters
         short = label if len(label) <= 80 else f"{label[:39]}…{label[-40:]}"
-        axes.text(0, index - 0.25, short, fontsize=8, transform=axes.get_yaxis_transform())
+        axes.text(0, index - 0.2, short, fontsize=8, transform=axes.get_yaxis_transform())
     return Plot(name, caption, figure)
+
+
+def _draw_group(axes: Any, group: Group, tag: str, column: int, color: str) -> None:
+    def averaged(curves: list[Array]) -> tuple[Array, Estimate]:
+        grid = np.linspace(*(max(curve[end, column] for curve in curves) for end in (0, -1)), POINTS)
+        return grid, mean_interval(np.array([_on_grid(curve, column, grid) for curve in curves]))
+
+    drawn = [run for run in group.runs if run.curves and len(run.curves[tag]) and run.status != "repeated"]
+    if counted := [run.curves[tag] for run in drawn if run.score is not None]:
+        _band(axes, *averaged(counted), color)
+    for grid, alone in (averaged([run.curves[tag]]) for run in drawn if run.score is None):
+        axes.plot(grid, alone.value, ":", color=color, linewidth=1)
 
 
 def _band(axes: Any, x: Array, estimate: Estimate, color: str) -> None:

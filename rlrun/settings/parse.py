@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import types
 from dataclasses import dataclass
@@ -73,7 +74,7 @@ def parse(cls: type[T], data: Any, prefix: str = "") -> T:
     """Build the dataclass `cls` from a mapping. `prefix`, such as "algo.", is for messages."""
     if not isinstance(data, dict):
         raise InputError(f"{prefix[:-1]} is a group of keys, but was set to {data!r}.\nSet one key: {prefix}KEY=VALUE.")
-    hints = get_type_hints(cls, include_extras=True)
+    hints = _hints(cls)  # type: ignore[arg-type]
     fields = {field.name: field for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
     refuse_unknown(data, list(fields), prefix)
     values = {}
@@ -83,6 +84,11 @@ def parse(cls: type[T], data: Any, prefix: str = "") -> T:
         elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
             raise InputError(f"{prefix}{name} is missing. Set it to {_describe(hints[name])}.")
     return cls(**values)
+
+
+@functools.cache
+def _hints(cls: type) -> dict[str, Any]:
+    return get_type_hints(cls, include_extras=True)
 
 
 def refuse_unknown(data: dict[str, Any], known: list[str], prefix: str) -> None:
