@@ -1,5 +1,6 @@
 import itertools
 import os
+from unittest import mock
 
 import pytest
 import torch
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 import rlrun
 from rlrun.cli.main import main
+from rlrun.config.composer import Composer
+from tests.helpers import quick_job
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -32,7 +35,8 @@ def train(tmp_path):
 
     def run(*overrides, **options):
         quiet = ["preset=none", "log.console=false", "eval.episodes=0", "device=cpu"]
-        return rlrun.train([*quiet, f"hydra.run.dir={tmp_path / f'run{next(numbers)}'}", *overrides], **options)
+        with mock.patch.object(Composer, "job", quick_job):
+            return rlrun.train([*quiet, f"hydra.run.dir={tmp_path / f'run{next(numbers)}'}", *overrides], **options)
 
     return run
 

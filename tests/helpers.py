@@ -1,13 +1,17 @@
+import copy
+import functools
 import json
 import signal
 from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import pytest
 
 from benchmarks.small import is_linear, normalising, small  # noqa: F401  (for the tests)
 from rlrun.config import catalog
 from rlrun.config.composer import Composer
+from rlrun.config.overrides import parse
 from rlrun.launch.preflight import make_plan
 from rlrun.run.lifecycle import built
 from rlrun.settings.policy_gradients import A3C
@@ -45,10 +49,30 @@ def config_of(*overrides, **options):
     return Composer(**options).job(overrides).config
 
 
+@functools.cache
+def _with_groups(groups):
+    return Composer().compose(groups)
+
+
+def quick_job(composer, texts):
+    """Composing takes as long as most tests' runs, so each choice of groups is composed once, and values are laid on.
+
+    tests/config and the `cli` fixture compose in full.
+    """
+    if len(composer.import_folders) > 1 or composer.name != "config":
+        return composer.check(composer.compose(texts))
+    groups = tuple(text for text in texts if text.partition("=")[0] in catalog.GROUPS)
+    cfg = copy.deepcopy(_with_groups(groups))
+    values = parse(composer.for_hydra([text for text in texts if text not in groups]))
+    composer.loader._apply_overrides_to_config(values, cfg)
+    return composer.check(cfg)
+
+
 @contextmanager
 def training_of(*overrides):
     """An agent and its collector, ready for a test to step by hand."""
-    with built(make_plan(config_of("preset=none", "device=cpu", "compile=false", *overrides), [])) as training:
+    config = quick_job(Composer(), ["preset=none", "device=cpu", "compile=false", *overrides]).config
+    with built(make_plan(config, [])) as training:
         training.collector.envs.reset()
         yield training
 
@@ -82,3 +106,9 @@ def is_running(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def long_unless(is_quick, cases):
+    """The cases of a test, with all but the chosen ones left to `make test-long`."""
+    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*row, marks=() if is_quick(*row) else pytest.mark.long) for row in rows]

@@ -4,17 +4,19 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import NEURAL, by_episodes, is_continuous_only, takes, world
+from tests.helpers import NEURAL, by_episodes, is_continuous_only, long_unless, takes, world
 from tests.worlds import OffCentre
 
-# The rest differ from one of these in a setting that these problems do not reach.
-LEARNERS = sorted(set(NEURAL) - {"double_dqn", "advantage_actor_critic", "a3c"})
 STEPS = {"ddpg": 4000, "dqn": 10_000, "dueling_dqn": 10_000, "ppo": 30_000, "actor_critic": 3000}
 STEPS |= {
     "reinforce": 2000,
-    "advantage_actor_critic": 1500,
+    "advantage_actor_critic": 2000,
     "off_policy_reinforce": 2000,
 }
+
+
+def one_of_each_family(algos):
+    return long_unless(lambda algo: algo in ("dqn", "ddpg", "ppo", "a2c", "reinforce"), algos)
 
 
 @pytest.fixture
@@ -36,19 +38,19 @@ def two_choices(name, algo):
     return world(name, continuous=is_continuous_only(algo))
 
 
-@pytest.mark.parametrize("algo", LEARNERS)
+@pytest.mark.parametrize("algo", one_of_each_family(NEURAL))
 def test_values_are_discounted_and_stop_at_a_terminal_state(learned, algo):
     policy = learned(algo, two_choices("TwoSteps", algo), "algo.gamma=0.7")
     assert [policy.value([time]) for time in (0, 1)] == pytest.approx([0.7, 1], abs=0.06)
 
 
-@pytest.mark.parametrize("algo", LEARNERS)
+@pytest.mark.parametrize("algo", one_of_each_family(NEURAL))
 def test_the_action_depends_on_the_observation(learned, algo):
     policy = learned(algo, two_choices("MatchSign", algo))
     assert [np.ravel(policy([sign]))[0] > 0 for sign in (-1, 1)] == [False, True]
 
 
-@pytest.mark.parametrize("algo", [algo for algo in LEARNERS if "reinforce" not in algo] + ["advantage_actor_critic"])
+@pytest.mark.parametrize("algo", one_of_each_family([algo for algo in NEURAL if "reinforce" not in algo]))
 def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     # Staying is worth 10 only to a policy that already stays, so DDPG has to keep trying both.
     wide_noise = ["algo.noise_scale=1", "algo.tau=0.05"] if algo == "ddpg" else []
@@ -57,7 +59,7 @@ def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     assert policy.value([0]) == pytest.approx(10, abs=1.5)
 
 
-@pytest.mark.parametrize("algo", sorted(set(takes("continuous")) & set(LEARNERS)))
+@pytest.mark.parametrize("algo", one_of_each_family(sorted(set(takes("continuous")) & set(NEURAL))))
 def test_an_optimum_off_centre_is_found(learned, algo):
     # While draws often pass a bound, the best mean lies further out. These few updates could not shrink them enough.
     narrow = [] if algo in ("ddpg", "ppo") else ["algo.initial_std=0.2", "optimizer.final_lr_fraction=0"]

@@ -11,7 +11,7 @@ from rlrun.capture.cpu.program import CpuProgram
 from rlrun.core.state import snapshot, tensors_in
 from rlrun.run import machine
 from rlrun.run.repay import repays_compiling
-from tests.helpers import NEURAL, SYNCHRONOUS, by_episodes, config_of, small, takes, training_of, world
+from tests.helpers import NEURAL, SYNCHRONOUS, by_episodes, config_of, long_unless, small, takes, training_of, world
 
 # Whole episodes have no fixed shape, and so no compiled update. A3C's is A2C's.
 COMPILED = [algo for algo in NEURAL if algo in SYNCHRONOUS and not by_episodes(algo)]
@@ -39,7 +39,9 @@ def run_side_by_side(overrides, device="cpu"):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("algo", "env"), CASES)
+@pytest.mark.parametrize(
+    ("algo", "env"), long_unless(lambda algo, env: algo not in ("double_dqn", "actor_critic"), CASES)
+)
 def test_compiled_and_eager_updates_agree(algo, env, device, monkeypatch):
     programs, build = [], CpuProgram.__init__
     monkeypatch.setattr(CpuProgram, "__init__", lambda self, *args: (programs.append(self), build(self, *args))[1])

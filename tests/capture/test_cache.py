@@ -36,18 +36,18 @@ def test_everything_that_changes_the_code_changes_the_key(folder, monkeypatch):
 )
 def test_a_damaged_entry_is_built_again(folder, damage):
     builds()
-    (entry,) = folder.iterdir()
+    (entry,) = folder.glob("*.so")
     damaged = damage(entry.read_bytes())
     entry.unlink()
     entry.write_bytes(damaged)
     assert [builds(), builds()] == [True, False]
 
 
-def test_racing_for_an_entry_is_safe(folder):
+def test_of_those_who_race_for_an_entry_only_one_builds_it(folder):
     with ThreadPoolExecutor(4) as pool:
-        assert any(list(pool.map(lambda _: builds(), range(4))))
+        assert sum(pool.map(lambda _: builds(), range(4))) == 1
     assert not builds()
-    assert all(path.suffix == ".so" for path in folder.iterdir())
+    assert {path.suffix for path in folder.iterdir()} <= {".so", ".lock"}
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(folder):

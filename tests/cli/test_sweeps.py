@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rlrun.launch.pool import Pool
-from tests.helpers import small, world
+from tests.helpers import long_unless, small, world
 
 QUICK = ["preset=none", "steps=12", "eval.episodes=0", "device=cpu"]
 
@@ -54,7 +54,9 @@ def test_a_job_whose_process_dies_stops_no_other(cli):
     assert status == 1 and "FAILED: its process died (Killed" in printed and "1 of 2 runs finished" in printed
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "status"), long_unless(lambda _, status: status < 0, [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+)
 def test_a_sweep_that_is_stopped_halfway_and_resumed_gives_each_runs_own_result(cli, train, number, status):
     shared = [*small("dqn"), *QUICK, "steps=400", "checkpoint.every=100", "compile=false"]
     words = [sys.executable, "-m", "rlrun", "-m", *shared, "seed=range(8)", "--jobs=2", "hydra.sweep.dir=sweep"]
@@ -92,6 +94,7 @@ def test_jobs_share_the_cores_between_them(cli, monkeypatch):
         assert (max(most), {run["threads"] for run in results(str(index)).values()}) == (at_once, {threads})
 
 
+@pytest.mark.long
 def test_a_terminal_gets_one_live_table(cli):
     leader, follower = pty.openpty()
     words = [sys.executable, "-m", "rlrun", "-m", "algo=random", *QUICK, "steps=30000", "seed=1,2,3", "--jobs=2"]

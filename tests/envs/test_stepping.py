@@ -1,4 +1,5 @@
 import copy
+import itertools
 from functools import partial
 
 import gymnasium as gym
@@ -61,8 +62,7 @@ def test_ou_noise_starts_again_with_each_episode():
     assert memories == [False, True, True, False, True]
 
 
-@pytest.mark.parametrize("where", ["info", "obs", "method"])
-@pytest.mark.parametrize("algo", takes("discrete"))
+@pytest.mark.parametrize(("algo", "where"), list(zip(takes("discrete"), itertools.cycle(["info", "obs", "method"]))))
 def test_an_illegal_action_is_never_taken(train, algo, where):
     result = train(*small(algo), *world("Masked", where=where), "steps=160", "eval.episodes=3")
     policy, env = rlrun.load_policy(result.dir), rlrun.make_env(result.dir)

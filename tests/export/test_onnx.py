@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 import rlrun
 from rlrun.policies.epsilon_greedy import EpsilonGreedyPolicy
-from tests.helpers import ROOT, small, world
+from tests.helpers import ROOT, long_unless, small, world
 from tests.worlds import AnySpaces, Counter, Masked, Picture
 
 PARTS = {
@@ -49,7 +49,7 @@ def part(obs, name):
     return obs
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", long_unless(lambda case: CASES[case][0] in ("ddpg", "dueling_dqn", "ppo"), CASES))
 def test_the_file_gives_the_policys_actions_for_a_batch_of_raw_observations(train, cli, case):
     algo, more, make = CASES[case]
     folder = train(*small(algo), *more.split(), "steps=200", env=make).dir

@@ -19,7 +19,7 @@ from rlrun.report.groups import grouped
 from rlrun.report.runs import find_runs
 from rlrun.run.board import Board
 from rlrun.run.events import read_curves
-from tests.helpers import config_of, scalars, small
+from tests.helpers import config_of, long_unless, scalars, small
 
 NASTY = ["<script>alert(1)<", "=1+1", "$\\frac{$ \x1b[2J"]
 
@@ -167,7 +167,7 @@ def in_chromium(page, *flags):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-@pytest.mark.parametrize("count", [1, 3, pytest.param(200, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", long_unless(lambda count: count == 3, [1, 3, 200]))
 def test_a_browser_with_no_network_draws_the_page(cli, request, count):
     if count == 3:
         request.getfixturevalue("nasty_runs")

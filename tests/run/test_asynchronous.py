@@ -14,7 +14,7 @@ import torch
 import rlrun
 from rlrun.core.child import Child
 from rlrun.run.asynchronous.team import Team
-from tests.helpers import children, is_running, result_in, scalars, signal_at, small, world
+from tests.helpers import children, is_running, long_unless, result_in, scalars, signal_at, small, world
 from tests.worlds import MatchSign
 
 A3C = [*small("a3c"), "algo.workers=2", "compile=false"]
@@ -74,12 +74,15 @@ def test_an_exception_in_a_worker_fails_the_run_with_its_traceback(train):
 
 @pytest.mark.parametrize(
     ("whom", "number", "status"),
-    [
-        ("group", signal.SIGINT, 130),
-        ("all", signal.SIGTERM, 143),
-        ("worker", signal.SIGKILL, 1),
-        ("main", signal.SIGKILL, -9),
-    ],
+    long_unless(
+        lambda whom, *_: whom in ("group", "worker"),
+        [
+            ("group", signal.SIGINT, 130),
+            ("all", signal.SIGTERM, 143),
+            ("worker", signal.SIGKILL, 1),
+            ("main", signal.SIGKILL, -9),
+        ],
+    ),
 )
 def test_however_a_run_is_stopped_no_process_is_left(whom, number, status):
     words = [

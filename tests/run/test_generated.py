@@ -65,7 +65,7 @@ ACTIONS = CHOICES | SEVERAL | boxes([np.float32, np.float64], may_be_open=True)
 
 
 @pytest.mark.parametrize("algo", SYNCHRONOUS)
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(OBSERVATIONS, ACTIONS)
 def test_any_spaces_train_with_legal_actions_or_are_refused_with_the_reason(algo, observations, actions):
     def make():

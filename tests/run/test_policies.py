@@ -10,7 +10,7 @@ import torch
 
 import rlrun
 from rlrun.run.evaluation import Evaluator, Scores
-from tests.helpers import NEURAL, classic, scalars, small, takes, world
+from tests.helpers import NEURAL, classic, long_unless, scalars, small, takes, world
 from tests.worlds import Counter
 
 
@@ -79,7 +79,7 @@ def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
         policy(np.zeros((4, 2)))
 
 
-@pytest.mark.parametrize("algo", NEURAL)
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo in ("dqn", "ddpg", "ppo", "reinforce"), NEURAL))
 def test_init_from_starts_with_another_runs_policy(train, algo):
     shared = [*small(algo), classic(algo), "env.normalize_obs=true"]
     source = train(*shared, "steps=96")

@@ -12,14 +12,35 @@ import pytest
 import torch
 
 import rlrun
-from tests.helpers import LINEAR, ROOT, SYNCHRONOUS, classic, normalising, result_in, scalars, signal_at, small, world
+from tests.helpers import (
+    LINEAR,
+    ROOT,
+    SYNCHRONOUS,
+    classic,
+    long_unless,
+    normalising,
+    result_in,
+    scalars,
+    signal_at,
+    small,
+    world,
+)
 
 CASES = [(algo, "") for algo in SYNCHRONOUS]
 CASES += [("dqn", "algo.whole_passes=true"), ("dueling_dqn", "buffer=prioritized"), ("ddpg", "buffer=prioritized")]
 CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if not (compiled and case[0] in LINEAR)]
 
 
-@pytest.mark.parametrize(("algo", "more", "compiled"), CASES)
+def is_quick(algo, more, compiled):
+    return not compiled or (algo, more) in [
+        ("dueling_dqn", "buffer=prioritized"),
+        ("ddpg", ""),
+        ("ppo", ""),
+        ("a2c", ""),
+    ]
+
+
+@pytest.mark.parametrize(("algo", "more", "compiled"), long_unless(is_quick, CASES))
 def test_evaluating_saving_stopping_and_resuming_change_nothing(train, cli, algo, more, compiled):
     command = [
         *small(algo),
@@ -103,7 +124,9 @@ def test_training_leaves_the_callers_generators_and_threads_alone(train):
     assert draws(lambda: None) == draws(lambda: rlrun.load_policy(train("steps=1", "threads=2").dir))
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("number", "status"), long_unless(lambda _, status: status > 0, [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+)
 def test_a_process_that_is_stopped_or_killed_resumes_to_the_same_weights(train, cli, number, status):
     command = [*small("dqn"), "preset=none", "eval.episodes=0", "checkpoint.every=50", "compile=false", "device=cpu"]
     words = [sys.executable, "-m", "rlrun", *command, "steps=1e6", "hydra.run.dir=run"]

@@ -19,7 +19,7 @@ from rlrun.core.state import sha256
 from rlrun.run import tensor_files
 from rlrun.run.evaluation import Evaluator, Scores
 from rlrun.run.recorder import Recorder
-from tests.helpers import ROOT, result_in, signal_at, small, world
+from tests.helpers import ROOT, long_unless, result_in, signal_at, small, world
 
 BEATS = ["checkpoint.every=50", "log.every=35", "eval.every=80", "eval.episodes=1", "eval.max_steps=20"]
 
@@ -48,17 +48,20 @@ def broken_and_whole(train, cli):
 
 @pytest.mark.parametrize(
     "env",
-    [
-        "env=lunar_lander",
-        "env=BipedalWalker-v3 env.max_episode_steps=40",
-        "env=hopper",
-        "env=half_cheetah env.max_episode_steps=40",
-        "env=walker2d",
-        "env=tests.worlds:Forgetful",
-        "env=tests.worlds:OfferedGrowing",
-        "env=tests.worlds:OfferedGrowing env.subprocess=true",
-        "env=tests.worlds:GlobalWalk env.subprocess=true",
-    ],
+    long_unless(
+        lambda env: not any(word in env for word in ("cheetah", "walker2d", "Growing env")),
+        [
+            "env=lunar_lander",
+            "env=BipedalWalker-v3 env.max_episode_steps=40",
+            "env=hopper",
+            "env=half_cheetah env.max_episode_steps=40",
+            "env=walker2d",
+            "env=tests.worlds:Forgetful",
+            "env=tests.worlds:OfferedGrowing",
+            "env=tests.worlds:OfferedGrowing env.subprocess=true",
+            "env=tests.worlds:GlobalWalk env.subprocess=true",
+        ],
+    ),
 )
 def test_the_weights_episodes_and_curves_are_those_of_an_unbroken_run(broken_and_whole, env):
     printed, is_same = broken_and_whole(*env.split())

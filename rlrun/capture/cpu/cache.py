@@ -47,6 +47,7 @@ def load(source: str, toolchain: Toolchain, before_building: Callable[[], None])
             before_building()
             return _build(source, toolchain, key, folder())
     except OSError:  # a home that is read-only, or that may not hold programs, costs only the time to compile again
+        before_building()
         try:
             with tempfile.TemporaryDirectory() as elsewhere:
                 return _build(source, toolchain, key, Path(elsewhere))
