@@ -155,7 +155,8 @@ def _intervals(name: str, caption: str, x: str, rows: Sequence[tuple[str, Estima
 
 def _draw_group(axes: Any, group: Group, tag: str, column: int, color: str) -> None:
     def averaged(curves: list[Array]) -> tuple[Array, Estimate]:
-        grid = np.linspace(*(max(curve[end, column] for curve in curves) for end in (0, -1)), POINTS)
+        first, last = (max(curve[end, column] for curve in curves) for end in (0, -1))
+        grid = np.linspace(first, last, POINTS)
         return grid, mean_interval(np.array([_on_grid(curve, column, grid) for curve in curves]))
 
     drawn = [run for run in group.runs if run.curves and len(run.curves[tag]) and run.status != "repeated"]
