@@ -7,16 +7,21 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-long benchmark
+.PHONY: demo test lint pytest test-long benchmark
 
 demo: .venv/.installed
 	$(BIN)/rlrun algo=ddpg env=pendulum
 
 test: .venv/.installed-dev
+	$(MAKE) --no-print-directory -j 2 lint pytest
+
+lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: .venv/.installed-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 test-long: .venv/.installed-dev

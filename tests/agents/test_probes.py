@@ -38,7 +38,7 @@ def two_choices(name, algo):
     return world(name, continuous=is_continuous_only(algo))
 
 
-@pytest.mark.parametrize("algo", one_of_each_family(NEURAL))
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo in ("dqn", "a2c", "reinforce"), NEURAL))
 def test_values_are_discounted_and_stop_at_a_terminal_state(learned, algo):
     policy = learned(algo, two_choices("TwoSteps", algo), "algo.gamma=0.7")
     assert [policy.value([time]) for time in (0, 1)] == pytest.approx([0.7, 1], abs=0.06)

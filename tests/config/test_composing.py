@@ -104,7 +104,7 @@ def test_a_wrong_option_in_a_file_is_named(text, message):
 
 def test_every_built_in_option_and_preset_composes_and_survives_being_stored():
     chosen = [[f"algo={algo}", f"env={env}"] for algo, envs in catalog.presets().items() for env in envs]
-    groups = ("algo", "env", "optimizer", "network", "recipe")
+    groups = ("optimizer", "network", "recipe")
     chosen += [[f"{group}={option}"] for group in groups for option in catalog.options(group)]
     for config in itertools.starmap(config_of, chosen):
         assert Config.parse(yaml.safe_load(yaml.safe_dump(config.describe()))) == config

@@ -49,7 +49,7 @@ def part(obs, name):
     return obs
 
 
-@pytest.mark.parametrize("case", long_unless(lambda case: CASES[case][0] in ("ddpg", "dueling_dqn", "ppo"), CASES))
+@pytest.mark.parametrize("case", long_unless(lambda case: CASES[case][0] in ("ddpg", "dueling_dqn"), CASES))
 def test_the_file_gives_the_policys_actions_for_a_batch_of_raw_observations(train, cli, case):
     algo, more, make = CASES[case]
     folder = train(*small(algo), *more.split(), "steps=200", env=make).dir

@@ -58,7 +58,7 @@ def test_an_episode_that_never_ends_is_cut_short_with_a_notice(train, capsys):
     assert "eval.max_steps=9" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("algo", NEURAL)
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo != "a3c", NEURAL))
 def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
     played = []
 
