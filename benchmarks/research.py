@@ -14,25 +14,24 @@ from benchmarks.processes import Process, print_table
 from rlrun.report.statistics import bootstrap, iqm, mean_interval, probability_of_improvement
 from rlrun.run.directory import RunDirectory
 
-SWEEPS = ("algo=ppo env=cartpole", "algo=dqn env=cartpole")
+SWEEP = "algo=ppo env=cartpole seed=range(8)"
 
 
 def sweeps(repeats: int) -> None:
     """Whole commands with an empty compile cache, taking turns."""
-    rows = []
-    for sweep in SWEEPS:
-        times: dict[int, list[float]] = {1: [], 2: []}
-        hashes = set()
-        for jobs in [1, 2] * repeats:
+    rows, hashes = [], set()
+    for _ in range(repeats):
+        seconds, each = [], []
+        for jobs in (1, 2):
             with tempfile.TemporaryDirectory() as folder:
-                words = "-m", *sweep.split(), "seed=range(8)", f"--jobs={jobs}", f"hydra.sweep.dir={folder}"
-                times[jobs].append(Process("rlrun", *words).finish().seconds)
-                runs = sorted(Path(folder).glob("*/result.json"))
-                hashes.add(tuple(RunDirectory(run.parent).read_result().weights_sha256 for run in runs))
-        ratios = ", ".join(f"{two / one:.2f}" for one, two in zip(*times.values(), strict=True))
-        medians = [f"{statistics.median(each):.1f}" for each in times.values()]
-        rows.append([f"`{sweep}`", *medians, ratios, "yes" if len(hashes) == 1 else "NO"])
-    print_table(["8 seeds of", "seconds, one at a time", "two at a time", "ratio in each turn", "same weights"], rows)
+                words = "-m", *SWEEP.split(), f"--jobs={jobs}", f"hydra.sweep.dir={folder}"
+                seconds.append(Process("rlrun", *words).finish().seconds)
+                results = [RunDirectory(run.parent).read_result() for run in sorted(Path(folder).glob("*/result.json"))]
+            hashes.add(tuple(result.weights_sha256 for result in results))
+            each.append(sum(result.train_s for result in results))
+        figures = [f"{value:.1f}" for value in seconds] + [f"{two / one:.2f}" for one, two in (seconds, each)]
+        rows.append([*figures, "yes" if len(hashes) == 1 else "NO"])
+    print_table(["seconds, one at a time", "two at a time", "ratio", "a run's slowdown", "same weights"], rows)
 
 
 def reports() -> None:
@@ -41,7 +40,7 @@ def reports() -> None:
     for tasks, rates, seeds in ((1, 1, 1), (4, 5, 10), (10, 4, 5), (1, 200, 1)):
         with tempfile.TemporaryDirectory() as folder:
             make_up_sweep(Path(folder), envs[:tasks], [(index + 1) / 10_000 for index in range(rates)], seeds)
-            seconds = statistics.median(Process("rlrun", "report", folder).finish().seconds for _ in range(3))
+            seconds = Process("rlrun", "report", folder).finish().seconds
         rows.append([str(tasks * rates * seeds), f"{tasks} × {rates} × {seeds}", f"{seconds:.1f}"])
     print_table(["runs", "environments × methods × seeds", "seconds"], rows)
 
