@@ -82,7 +82,11 @@ def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
             chosen[group] = node.pop(group)
         elif isinstance(value, DictConfig) and value.get("name") in catalog.options(group):
             chosen.setdefault(group, value.name)
-        elif isinstance(value, DictConfig) and {"name", "_target_"} <= set(value) and group not in chosen:
+        elif (
+            isinstance(value, DictConfig)
+            and {"name", "id" if group == "env" else "_target_"} <= set(value)
+            and group not in chosen
+        ):
             chosen[group] = None  # someone's own option, written out in full
             continue
         elif value is None and group in node:

@@ -78,7 +78,6 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
     """Returns why it stopped early, if it did."""
     config, agent, progress = plan.config, training.agent, training.progress
     evaluator = Evaluator(plan.make_eval_env, config.seed, "evaluation", config.eval.episodes, config.eval.max_steps)
-
     camera = Camera(plan.make_eval_env)
 
     def report(scores: Scores, is_best: bool) -> None:

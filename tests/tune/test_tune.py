@@ -54,10 +54,12 @@ def test_a_search_prunes_resumes_confirms_on_fresh_seeds_and_writes_a_config_tha
     assert result_in("run")["eval_return"] == pytest.approx(best, abs=0.02) and best > 5
 
 
-def test_a_config_with_someones_own_algorithm_stands_alone():
+def test_a_config_with_someones_own_options_stands_alone():
     Path("conf/algo").mkdir(parents=True)
     Path("conf/algo/own.yaml").write_text("# @package _global_\nalgo: {_target_: own.Agent, size: 3}")
-    config = config_of("algo=own", config_dirs=["conf"])
+    Path("conf/env").mkdir()
+    Path("conf/env/maze.yaml").write_text("id: maze.py:Maze")
+    config = config_of("algo=own", "env=maze", config_dirs=["conf"])
     Path("best.yaml").write_text(yaml.safe_dump(config.describe()))
     assert config_of(config_name="best.yaml") == config
     assert list(space_for(config, None, []).keys) == ["optimizer.lr"]
