@@ -9,7 +9,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from rlrun.config import catalog
-from rlrun.config.user_source import load
+from rlrun.config.user_source import load, yaml_file
 from rlrun.core.errors import InputError, suggest
 
 BUILT_IN = "config"
@@ -43,7 +43,7 @@ def replacements(folder: Path, primary: Path | None) -> set[str]:
     found = set()
     for built_in in sorted(catalog.CONF.rglob("*.yaml")):
         name = built_in.relative_to(catalog.CONF)
-        theirs = next((path for end in (".yaml", ".yml") if (path := folder / name.with_suffix(end)).is_file()), None)
+        theirs = yaml_file(folder, str(name))
         if theirs is None or theirs.samefile(built_in) or name.parts[0] == "tune":
             continue
         if theirs.stem in _RESERVED.get(name.parent.as_posix(), ()):
@@ -104,7 +104,7 @@ def as_primary(path: Path, is_gym_id: Callable[[str, str], bool]) -> DictConfig:
 
 def _includes_built_in(entries: Any, folder: Path, seen: set[str]) -> bool:
     names = {entry.lstrip("/").removesuffix(".yaml") for entry in entries if isinstance(entry, str)} - seen
-    files = [file for name in names for end in (".yaml", ".yml") if (file := folder / f"{name}{end}").is_file()]
+    files = [file for name in names if (file := yaml_file(folder, name))]
     return BUILT_IN in names or any(
         _includes_built_in(load(file).get("defaults") or [], folder, seen | names) for file in files
     )

@@ -33,8 +33,13 @@ class UserSource(FileConfigSource):
         return ConfigResult(provider=self.provider, path=str(path), config=load(path), header=header)
 
     def _file(self, config_path: str) -> Path | None:
-        stem = re.sub(r"\.ya?ml$", "", config_path)
-        return next((path for end in (".yaml", ".yml") if (path := Path(self.path, stem + end)).is_file()), None)
+        return yaml_file(Path(self.path), config_path)
+
+
+def yaml_file(folder: Path, name: str) -> Path | None:
+    """The file of that name with either ending, whichever of them the name has."""
+    stem = re.sub(r"\.ya?ml$", "", name)
+    return next((path for end in (".yaml", ".yml") if (path := folder / (stem + end)).is_file()), None)
 
 
 def read_text(path: Path) -> str:

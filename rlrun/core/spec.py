@@ -33,6 +33,10 @@ class EnvSpec:
         assert isinstance(self.actions, ContinuousActions)
         return self.actions
 
+    def fits(self, other: EnvSpec) -> bool:
+        """Whether a policy for one can act in the other."""
+        return self.observations.shape == other.observations.shape and self.actions.space == other.actions.space
+
     def describe(self) -> dict[str, Any]:
         """Plain data from which `from_description` builds the same spec, with no environment at hand."""
         return {

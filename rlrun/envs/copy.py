@@ -61,6 +61,11 @@ class Copy:
             self._observe(obs, terminated or truncated)
         return reward, terminated, truncated
 
+    def random_action(self, rng: np.random.Generator) -> Any:
+        """A legal one, for `step`."""
+        actions = self.spec.actions
+        return actions.decode(actions.random(rng, 1, None if self.mask is None else self.mask[None]))[0]
+
     def close(self) -> None:
         self.env.close()
 

@@ -64,9 +64,8 @@ class Filmed(gym.Wrapper[Any, Any, Any, Any]):
 
     def film(self) -> Film:
         (first, *rest), file = self._frames, io.BytesIO()
-        milliseconds = max(
-            20, 10 * round(100 / (self.metadata.get("render_fps") or 30))
-        )  # players slow anything quicker
+        rate = self.metadata.get("render_fps") or 30
+        milliseconds = max(20, 10 * round(100 / rate))  # players slow anything quicker
         first.save(file, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
         return Film(file.getvalue(), *first.size)
 

@@ -58,10 +58,9 @@ def _reset(env: Env, name: str) -> tuple[Any, Any]:
 
 def _step(copy: Copy, name: str) -> None:
     copy.reset(0)
-    actions = copy.spec.actions
-    action = actions.random(np.random.default_rng(0), 1, None if copy.mask is None else copy.mask[None])
+    action = copy.random_action(np.random.default_rng(0))
     try:
-        flags = copy.step(actions.decode(action)[0])[1:]
+        flags = copy.step(action)[1:]
         for flag, meaning in zip(flags, ("terminated", "truncated"), strict=True):
             if flag is not None and (np.asarray(flag).size != 1 or np.asarray(flag).dtype.kind not in "biuf"):
                 raise BadOutput(

@@ -74,9 +74,7 @@ def _play(copy: Copy, steps: int, seconds: float, beside: Copy | None = None) ->
 
 
 def _random_step(copy: Copy, rng: np.random.Generator) -> tuple[float, bool]:
-    actions = copy.spec.actions
-    action = actions.random(rng, 1, None if copy.mask is None else copy.mask[None])
-    reward, terminated, truncated = copy.step(actions.decode(action)[0])
+    reward, terminated, truncated = copy.step(copy.random_action(rng))
     return reward, bool(terminated or truncated)
 
 
@@ -88,8 +86,7 @@ def _check_apart(first: Env, second: Env, spec: EnvSpec, config: Config, togethe
             "would step each other's episodes.\nMake a new one in each call, as `lambda: MyEnv()` does."
         )
     for env in (first, second):
-        other = EnvSpec(env.observation_space, env.action_space, spec.masked)
-        if other.observations.shape != spec.observations.shape or other.actions.space != spec.actions.space:
+        if not EnvSpec(env.observation_space, env.action_space, spec.masked).fits(spec):
             raise InputError(
                 f"copies of the environment have different spaces: one has {spec.observations.space} and "
                 f"{spec.actions.space}, and another {env.observation_space} and {env.action_space}.\n"

@@ -47,10 +47,7 @@ def _check_fit(config: Config, spec: EnvSpec) -> None:
 
 
 def _check_alike(training: EnvSpec, evaluation: EnvSpec) -> None:
-    if (
-        training.observations.shape != evaluation.observations.shape
-        or training.actions.space != evaluation.actions.space
-    ):
+    if not training.fits(evaluation):
         raise InputError(
             f"eval.env_kwargs changes the spaces: evaluation would have {evaluation.observations.space} and "
             f"{evaluation.actions.space},\nbut training has {training.observations.space} and {training.actions.space}."
