@@ -15,6 +15,7 @@ steps: 100_000 # environment steps over all copies, rounded up to a whole collec
 stop_at_return: null # end the run once an evaluation's mean return reaches this
 resume: never # auto carries on the run that the directory holds
 init_from: null # a run directory whose policy this run starts from
+fit_network: true # for images, a CNN replaces the default network, unless you have set any of its keys
 
 device: auto # cpu, cuda or cuda:N
 threads: auto
@@ -26,6 +27,8 @@ env:
   kwargs: {} # arguments of the environment's constructor
   num_envs: 1
   subprocess: false # true gives each copy a process of its own, for a slow environment
+  spread: false # true shares the copies among as many processes as the run has threads
+  atari: false # true takes env.id for an ALE game, and gives it the standard preprocessing
   max_episode_steps: null # null keeps the environment's own time limit
   wrappers: []
   normalize_obs: false

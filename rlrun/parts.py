@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from rlrun.buffers.replay import Replay
@@ -26,7 +27,7 @@ from rlrun.optim.target import trainable
 from rlrun.policies.normalizers import Statistics
 from rlrun.policies.policy import Blueprint, Policy
 from rlrun.settings.algos import ReplaySettings
-from rlrun.settings.groups import OptimizerSettings
+from rlrun.settings.groups import LSTM, OptimizerSettings
 from rlrun.settings.run import Config
 
 P = TypeVar("P", bound=Policy)
@@ -53,6 +54,12 @@ class Parts:
     @property
     def time_limit(self) -> int | None:
         return self._config.env.max_episode_steps
+
+    @property
+    def unroll(self) -> int | None:
+        """Over how many steps gradients reach back, if the network has memory."""
+        network = self._config.network.settings
+        return network.unroll if isinstance(network, LSTM) else None
 
     def policy(self, cls: type[P], **options: Any) -> P:
         """The agent's policy, holding the weights of `init_from` if that is set. `options` must be plain data."""
@@ -107,6 +114,10 @@ class Parts:
     def stage(self) -> Stage:
         """What turns arrays into the arguments of a captured function, more cheaply than `tensor` does."""
         return Stage(self._runtime)
+
+    def view(self, array: Array) -> Tensor:
+        """An array as a tensor on the run's device. On a CPU they share their memory."""
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self._runtime.device, non_blocking=True)
 
     def tensor(self, array: Array) -> Tensor:
         """A copy of an array on the run's device."""

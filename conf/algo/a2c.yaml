@@ -12,6 +12,7 @@ algo:
   entropy_weight: 0.0
   normalize_advantage: false # within each rollout
   initial_std: 0.6 # of continuous actions, in units where the bounds are ±1
+  output_gain: 0.01 # scales the first weights of the actor's output layer
   max_grad_norm: 0.5
 
 network:

@@ -9,6 +9,7 @@ algo:
   epochs: 10
   batch_size: 256 # the minibatch
   clip: 0.2
+  shared_trunk: false # true makes the value one more output of the actor's network
   value_weight: 0.5
   entropy_weight: 0.0
   normalize_advantage: true # within each minibatch

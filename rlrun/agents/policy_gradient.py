@@ -10,9 +10,11 @@ from torch import Tensor
 
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
+from rlrun.networks.recurrent import Past
 from rlrun.ops.losses import regression_loss, standardize
 from rlrun.parts import Parts
 from rlrun.policies.mixed import MixedPolicy
+from rlrun.policies.recurrent import one_step, stochastic_policy
 from rlrun.policies.stochastic import StochasticPolicy
 from rlrun.settings import policy_gradients
 
@@ -28,6 +30,8 @@ class Steps(NamedTuple):
     truncated: Any
     next_obs: Any
     behaviour_log_prob: Any  # log b(a | s), where another policy b acted
+    memory: Any = None  # before each step, of a policy that has any
+    after: Any = None
 
 
 class PolicyGradient(Agent):
@@ -36,10 +40,11 @@ class PolicyGradient(Agent):
     def __init__(self, parts: Parts, settings: policy_gradients.PolicyGradient) -> None:
         self.settings = settings
         options: dict[str, Any] = {"initial_std": settings.initial_std, "critic": settings.critic}
+        options["gain"] = settings.output_gain
         if isinstance(settings, policy_gradients.OffPolicy):
             self.policy = parts.policy(MixedPolicy, epsilon=settings.epsilon, **options)
         else:
-            self.policy = parts.policy(StochasticPolicy, **options)
+            self.policy = parts.policy(stochastic_policy(parts.unroll), **options)
         self.statistics = parts.statistics(self.policy, settings.gamma)
         self.optimizer = parts.optimizer(*self.policy.learned, max_grad_norm=settings.max_grad_norm)
         self.horizon = settings.horizon
@@ -52,8 +57,8 @@ class PolicyGradient(Agent):
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.optimizer.schedule(step - rollout.size)
-        arrays = [getattr(rollout, name) for name in Steps._fields[:-1]]
-        steps = self._stage(Steps._make([*arrays, rollout.extras.get("log_prob")]))
+        arrays = [getattr(rollout, name) for name in Steps._fields[:-3]]
+        steps = self._stage(Steps._make([*arrays, *map(rollout.extras.get, ("log_prob", "memory", "after"))]))
         self.statistics.update(rollout)
         self.updates += 1
         if self.horizon != "episode":
@@ -67,7 +72,8 @@ class PolicyGradient(Agent):
     def update(self, steps: Steps, scale: float = 1.0) -> Metrics:
         policy, settings, shape = self.policy, self.settings, steps.reward.shape
         obs, mask = policy.normalize(steps.obs.flatten(0, 1)), None if steps.mask is None else steps.mask.flatten(0, 1)
-        log_prob, entropy, value = policy.assess(obs, steps.action.flatten(0, 1), mask)
+        past = None if steps.memory is None else Past(steps.memory[0], steps.terminated | steps.truncated)
+        log_prob, entropy, value = policy.assess(obs, steps.action.flatten(0, 1), mask, past)
         with torch.no_grad():
             steps = steps._replace(reward=policy.normalize_reward(steps.reward))
             baseline = torch.zeros_like(steps.reward) if value is None else value.view(shape)
@@ -84,4 +90,5 @@ class PolicyGradient(Agent):
         return metrics | {"train/grad_norm": self.optimizer.minimize(scale * loss)}
 
     def next_value(self, steps: Steps) -> Tensor:
-        return self.policy.value(self.policy.normalize(steps.next_obs.flatten(0, 1))).view_as(steps.reward)
+        past = None if steps.after is None else one_step(steps.after.flatten(0, 1))
+        return self.policy.value(self.policy.normalize(steps.next_obs.flatten(0, 1)), None, past).view_as(steps.reward)

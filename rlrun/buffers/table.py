@@ -24,7 +24,7 @@ class Table:
         for name, (dtype, shape) in sorted(columns.items(), key=lambda item: -item[1][0].itemsize):  # keeps alignment
             self._offsets[name], width = width, width + dtype.itemsize * math.prod(shape)
         width += -width % 8
-        _check_memory(rows, width, device)
+        check_memory(rows, width, device)
         self.rows = np.zeros((rows, width), np.uint8)  # takes memory only as it is filled
         self._host = torch.from_numpy(self.rows)
         self.columns = {name: view.numpy() for name, view in self._views(self._host).items()}
@@ -58,7 +58,7 @@ class Table:
         return views
 
 
-def _check_memory(rows: int, width: int, device: torch.device) -> None:
+def check_memory(rows: int, width: int, device: torch.device) -> None:
     limits = {"this process may use": memory_limit()}
     if device.type == "cuda":
         limits["the GPU has free"] = torch.cuda.mem_get_info(device)[0]

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rlrun.buffers.table import Columns, Table
+from rlrun.buffers.frames import Frames, stack_and_size
+from rlrun.buffers.images import IMAGES, ImageTable
+from rlrun.buffers.table import Columns, Table, check_memory
+from rlrun.core.bulk import Bulk
 from rlrun.core.rollout import Array, Rollout
 from rlrun.core.spec import EnvSpec
 from rlrun.core.stateful import Stateful
@@ -52,10 +55,19 @@ class UniformBuffer(Stateful):
     every row is valid at every moment, and sampling costs the same for any n.
     """
 
+    optional = ("frames",)
+
     def __init__(self, needs: BufferNeeds, settings: groups.UniformBuffer) -> None:
         self._copies, self._gamma, self._n_step = needs.copies, needs.gamma, needs.n_step
         self._slots = settings.capacity // needs.copies
-        self._table = Table(_columns(needs.spec), self._slots * needs.copies, needs.device)
+        self._columns, rows, image = _columns(needs.spec), self._slots * needs.copies, needs.spec.observations
+        self.frames: Frames | None = None
+        if image.is_image:
+            check_memory(rows, stack_and_size(image.shape)[1], torch.device("cpu"))
+            self.frames = Frames(image.shape, needs.copies, self._slots)
+            self._table: Table = ImageTable(self._columns, rows, needs.device, self.frames)
+        else:
+            self._table = Table(self._columns, rows, needs.device)
         self._by_slot = {
             name: column.reshape(self._slots, needs.copies, *column.shape[1:])
             for name, column in self._table.columns.items()
@@ -73,6 +85,9 @@ class UniformBuffer(Stateful):
 
     def add(self, rollout: Rollout) -> None:
         start, steps = 0, len(rollout.reward)
+        if self.frames is not None:
+            obs, next_obs = map(np.array, zip(*map(self.frames.add, rollout.obs, rollout.next_obs), strict=True))
+            rollout = replace(rollout, obs=obs, next_obs=next_obs)
         if steps == self._n_step == 1:  # the usual case, with no slices to make
             self._write(rollout, None, self.added % self._slots)
             self.added += 1
@@ -110,13 +125,26 @@ class UniformBuffer(Stateful):
         return staged[1]
 
     def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"rows": self._table.rows[: len(self)]}
+        return super().get_state() | {"rows": Bulk(self._table.rows[: len(self)])}
 
     def set_state(self, state: dict[str, Any]) -> None:
         rows = state.pop("rows")
         super().set_state(state)
-        self._table.rows[: len(rows)] = rows
-        self._table.publish(0, len(rows))
+        if self.frames is not None and "frames" not in state:
+            self._split_into_frames(rows, self.frames)
+        else:
+            (rows if isinstance(rows, Bulk) else Bulk(rows)).read_into(self._table.rows[: len(self)])
+        self._table.publish(0, len(self))
+
+    def _split_into_frames(self, rows: Array, frames: Frames) -> None:
+        """Formats 1 and 2 kept whole images in each row."""
+        old = Table(self._columns, len(rows), torch.device("cpu"))
+        old.rows[:] = rows
+        for time in range(max(0, self.added - self._slots), self.added):
+            at = slice(time % self._slots * self._copies, (time % self._slots + 1) * self._copies)
+            numbers = dict(zip(IMAGES, frames.add(*(old.columns[name][at] for name in IMAGES)), strict=True))
+            for name, column in self._table.columns.items():
+                column[at] = numbers.get(name, old.columns[name][at])
 
     def _write(self, rollout: Rollout, steps: slice | None, slot: int) -> None:
         """Store these steps, or the only one, from `slot` on."""

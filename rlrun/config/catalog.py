@@ -73,6 +73,10 @@ def keys(chosen: dict[str, str]) -> set[str]:
     return {key for key in found if key != "defaults" and not key.endswith(("_", ".name"))}
 
 
+def network(name: str) -> dict[str, Any]:
+    return {"name": name, **_read("network", name)}
+
+
 def recipes() -> list[str]:
     return [name for name in options("recipe") if name != "none"]
 

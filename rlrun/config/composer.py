@@ -71,9 +71,11 @@ class Composer:
             cfg = self.loader.load_configuration(self.name, self.for_hydra(texts), RunMode.RUN)
             OmegaConf.set_struct(cfg, False)
             cfg.preset, cfg.recipe = self.loader.preset, cfg.hydra.runtime.choices.get("recipe") or "none"
+            cfg.hydra.runtime.choices.network = self.loader.network or cfg.hydra.runtime.choices.get("network")
             for group in catalog.GROUPS:
                 if isinstance(section := cfg.get(group), DictConfig):
                     section.name = cfg.hydra.runtime.choices.get(group) or section.get("name")
+            self._yield_to_user(cfg)
         return cfg
 
     def job(self, texts: Sequence[str], number: int = 0) -> Job:
@@ -121,6 +123,16 @@ class Composer:
             else:
                 rewritten.append(f"++{key}={value}")
         return rewritten
+
+    def _yield_to_user(self, cfg: DictConfig) -> None:
+        """Take back what rlrun would choose, where the user's own settings speak against it."""
+        files = [path for path, _ in (*self.loader.user_files, *self._primary)]
+        words = " ".join([*self._given, *(path.read_text("utf-8") for path in files if path.is_file())])
+        if "network" in words or cfg.hydra.runtime.choices.network != "mlp":
+            cfg.fit_network = False
+        is_off = isinstance(cfg.get("eval"), DictConfig) and 0 in (cfg.eval.get("every"), cfg.eval.get("episodes"))
+        if is_off and "stop_at_return" not in words:
+            cfg.stop_at_return = None
 
     @contextmanager
     def _located(self) -> Iterator[None]:

@@ -12,10 +12,24 @@ from rlrun.core.errors import InputError
 from rlrun.core.rollout import Array
 
 
+class Signs(spaces.Box):
+    """A long vector of −1, 0 and 1, of which at most `most` are not 0."""
+
+    def __init__(self, size: int, most: int) -> None:
+        super().__init__(-1, 1, (size,), np.float32)
+        self.most = most
+
+    def sample(self, mask: None = None, probability: None = None) -> Array:
+        obs = np.zeros(self.shape, np.float32)
+        obs[self.np_random.integers(len(obs), size=self.most)] = self.np_random.integers(-1, 2, self.most)
+        return obs
+
+
 class Observations:
     """An observation space as networks see it.
 
-    An image stays uint8, in its own shape. Anything else becomes one float32 vector, its discrete parts one-hot.
+    An image stays uint8, in its own shape. `Signs` become a list of their places, counted from 1, each with its sign
+    and padded with 0. Anything else becomes one float32 vector, its discrete parts one-hot.
     """
 
     def __init__(self, space: spaces.Space[Any]) -> None:
@@ -28,21 +42,38 @@ class Observations:
         )
         self.dtype = np.dtype(np.uint8 if self.is_image else np.float32)
         self.shape: tuple[int, ...] = (space.shape or ()) if self.is_image else (spaces.flatdim(space),)
+        self.is_sparse = isinstance(space, Signs)
+        if isinstance(space, Signs):
+            self.dtype, self.shape = np.dtype(np.int16), (space.most,)
+        self.is_scaled = self.is_image or self.is_sparse  # by the network, and never by a normaliser
         # One-hot features are left out of normalisation: a rare one would be blown up.
         self.measured = np.concatenate([np.full(spaces.flatdim(p), isinstance(p, spaces.Box)) for p in parts])
 
     def encode(self, obs: Any) -> Array:
         """One observation as an array of `shape`. Raises ValueError if it does not fit the space."""
         if self.is_box:
-            array = np.asarray(obs, self.dtype)
+            array = np.asarray(obs, np.float32 if self.is_sparse else self.dtype)
             if array.shape != self.space.shape:
                 raise ValueError(f"its shape is {array.shape}, but the observation space has {self.space.shape}")
-            return array.reshape(self.shape)
+            return _places(array, self.shape[0]) if self.is_sparse else array.reshape(self.shape)
         if type(obs) is int and obs in self._values:  # the usual case, which the checks below make ten times as slow
             one_hot = np.zeros(self.shape, np.float32)
             one_hot[obs - self._values.start] = 1
             return one_hot
         return np.concatenate(list(_features(self.space, obs, "it")), dtype=np.float32, casting="unsafe")
+
+
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    """An image's channels, or its stacked frames, are taken to be the shorter of its first and last dimensions."""
+    return len(shape) == 3 and shape[0] < shape[2]
+
+
+def _places(signs: Array, most: int) -> Array:
+    places, listed = (signs != 0).nonzero()[0], np.zeros(most, np.int16)
+    if len(places) > most:
+        raise ValueError(f"{len(places)} of its entries are not 0, and at most {most} may be")
+    listed[: len(places)] = np.copysign(places + 1, signs[places])
+    return listed
 
 
 def _is_image(space: spaces.Space[Any]) -> bool:

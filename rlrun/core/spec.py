@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlrun.core.actions import ContinuousActions, DiscreteActions, actions_of
-from rlrun.core.observations import Observations
+from rlrun.core.observations import Observations, Signs
 
 
 class EnvSpec:
@@ -56,6 +56,8 @@ def _describe(space: spaces.Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Tuple):
         return {"type": "Tuple", "parts": [_describe(part) for part in space.spaces]}
     data: dict[str, Any] = {"shape": [int(size) for size in space.shape or ()], "dtype": str(space.dtype)}
+    if isinstance(space, Signs):
+        return {**data, "type": "Signs", "most": space.most}
     if isinstance(space, spaces.Box):
         return {**data, "type": "Box", "low": _compact(space.low), "high": _compact(space.high)}
     if isinstance(space, spaces.Discrete):
@@ -79,6 +81,8 @@ def _rebuild(data: dict[str, Any]) -> spaces.Space[Any]:
         case "Box":
             low, high = (np.full(data["shape"], data[side], data["dtype"]) for side in ("low", "high"))
             return spaces.Box(low, high, dtype=data["dtype"])
+        case "Signs":
+            return Signs(data["shape"][0], data["most"])
         case "Discrete":
             return spaces.Discrete(data["n"], start=data["start"])
         case "MultiDiscrete":

@@ -12,9 +12,11 @@ import numpy as np
 import torch
 from torch import nn
 
+from rlrun.core.bulk import Bulk
 from rlrun.core.stateful import Stateful
 
 _ARRAY = "__array__"  # marks a tensor that stands for a NumPy array
+BULK = "__bulk__"
 _PLAIN = (type(None), bool, int, float, str, bytes)
 
 
@@ -32,6 +34,8 @@ def snapshot(value: Any, path: str = "") -> Any:
         return value.detach()
     if isinstance(value, np.ndarray):
         return {_ARRAY: torch.from_numpy(np.require(value, requirements=["C", "W"]))}
+    if isinstance(value, Bulk):
+        return {BULK: torch.from_numpy(value.array)}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.random.Generator):
@@ -77,6 +81,8 @@ def restore(value: Any, saved: Any, path: str = "") -> Any:
         if not isinstance(value, np.ndarray) or value.shape != saved[_ARRAY].shape:
             return saved[_ARRAY].numpy()
         value[...] = saved[_ARRAY].numpy()
+    elif isinstance(saved, dict) and BULK in saved:
+        return saved[BULK] if isinstance(saved[BULK], Bulk) else Bulk(saved[BULK].numpy())
     elif isinstance(saved, dict):
         current = value if isinstance(value, dict) else {}
         return {key: restore(current.get(key), item, f"{path}.{key}") for key, item in saved.items()}

@@ -35,6 +35,8 @@ class Copy:
         self._ready_shape = self._ready_shape if observations.is_box else None
         self._needs_seeding = True
         self.has_begun = False
+        self._for_learning = getattr(env.unwrapped, "for_learning", None)
+        self.lesson: tuple[float, bool] | None = None  # the reward and the ending to learn from, if they differ
 
     def reset(self, seed: int) -> None:
         if self._needs_seeding:  # for environments that use `np_random` but do not pass the seed to super().reset
@@ -55,6 +57,8 @@ class Copy:
             raise BadOutput(f"the reward is {reward}")
         self.total_reward += reward
         self.length += 1
+        if self._for_learning is not None:
+            self.lesson = self._for_learning(reward)
         if type(obs) is np.ndarray and obs.shape == self._ready_shape and not self.spec.masked:
             self.obs = obs
         else:

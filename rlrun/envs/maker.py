@@ -29,7 +29,7 @@ class EnvMaker:
     ) -> None:
         self.settings, self.factory = settings, factory
         self.kwargs = settings.kwargs | (kwargs or {})
-        self.source = factory or _find(settings.id)
+        self.source = factory or (_game if settings.atari else _find)(settings.id)
         self.wrappers = [_wrapper(entry) for entry in settings.wrappers]
         if callable(self.source):
             check_arguments(self.source, self.kwargs, "env.kwargs")
@@ -59,6 +59,12 @@ class EnvMaker:
                 "Make it a subclass of gymnasium.Env (the old `gym` package will not do)."
             )
         return env if limit is None else _limit(env, limit)
+
+
+def _game(name: str | None) -> Callable[..., Env]:
+    if name is None:
+        raise InputError("env=atari needs env.id: an ALE game, as in env.id=ALE/Seaquest-v5.")
+    return partial(locate("rlrun.worlds.atari:Atari", "env.atari"), name)
 
 
 def _find(name: str | None) -> gym.envs.registration.EnvSpec | Callable[..., Env]:

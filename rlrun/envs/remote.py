@@ -1,12 +1,13 @@
-"""`env.subprocess`: a copy of the environment in a process of its own."""
+"""Copies of the environment in other processes: one each for `env.subprocess`, and several for `env.spread`."""
 
 from __future__ import annotations
 
 import random
 import signal
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -20,20 +21,53 @@ from rlrun.envs.maker import Env
 from rlrun.envs.resumable import ResumableCopy, Resumed
 
 
-class RemoteCopy:
-    """A `ResumableCopy` elsewhere. `ask` starts a call, so that copies work at once; the call then only waits."""
+class Host:
+    """A process with a copy for each seed. It takes their calls in one message, and answers them in one."""
 
     def __init__(
-        self, make: Callable[[], Env], spec: EnvSpec, name: str, seed: int, variables: Mapping[str, str] | None = None
+        self,
+        make: Callable[[], Env],
+        spec: EnvSpec,
+        name: str,
+        seeds: Sequence[int],
+        variables: Mapping[str, str] | None = None,
     ) -> None:
-        self._child = Child(name, _serve, [make, spec.describe(), seed], variables=variables)
-        self._has_asked = False
+        self._child = Child(name, _serve, [make, spec.describe(), list(seeds)], variables=variables)
+        self.copies = [RemoteCopy(self, index) for index in range(len(seeds))]
+        self.calls: list[tuple[int, str, tuple[Any, ...]]] = []
+        self._answers: deque[Any] = deque()
+
+    def start(self) -> None:
+        """Set to work on the calls that its copies have been asked to make."""
+        if self.calls:
+            self._child.send(self.calls)
+            self.calls = []
+
+    def next_answer(self) -> Any:
+        if not self._answers:
+            self.start()
+            self._answers.extend(self._child.receive())
+        return self._answers.popleft()
+
+    def hang_up(self) -> None:
+        self._child.connection.close()
+
+    def close(self) -> None:
+        self._child.close()
+
+
+class RemoteCopy:
+    """A `ResumableCopy` elsewhere. After `ask` and its host's `start`, the call only waits, so hosts work at once."""
+
+    def __init__(self, host: Host, index: int) -> None:
+        self._host, self._index, self._has_asked = host, index, False
         self.obs: Array
         self.mask: Array | None = None
+        self.lesson: tuple[float, bool] | None = None
         self.total_reward, self.length = 0.0, 0
 
     def ask(self, method: str, *args: Any) -> None:
-        self._child.send((method, args))
+        self._host.calls.append((self._index, method, args))
         self._has_asked = True
 
     def reset(self, seed: int) -> None:
@@ -54,17 +88,11 @@ class RemoteCopy:
     def call_env(self, method: str) -> Any:
         return self._call("call_env", method)
 
-    def hang_up(self) -> None:
-        self._child.connection.close()
-
-    def close(self) -> None:
-        self._child.close()
-
     def _call(self, method: str, *args: Any) -> Any:
         if not self._has_asked:
             self.ask(method, *args)
         self._has_asked = False
-        result, self.obs, self.mask, self.total_reward, self.length = self._child.receive()
+        result, self.obs, self.mask, self.lesson, self.total_reward, self.length = self._host.next_answer()
         return result
 
 
@@ -79,18 +107,23 @@ class _AloneCopy(ResumableCopy):
         return getattr(self.env, method)()
 
 
-def _serve(connection: Connection, make: Callable[[], Env], spec: dict[str, Any], seed: int) -> None:
+def _serve(connection: Connection, make: Callable[[], Env], described: dict[str, Any], seeds: list[int]) -> None:
     # A scheduler signals every process, and the main one still needs this one in order to save.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    _seed_globals(seed + 2)
-    with closing(_AloneCopy(seeded_spaces(make(), seed), EnvSpec.from_description(spec))) as copy:
+    _seed_globals(seeds[0] + 2)
+    spec, kind = EnvSpec.from_description(described), _AloneCopy if len(seeds) == 1 else ResumableCopy
+    with ExitStack() as stack:
+        copies = [stack.enter_context(closing(kind(seeded_spaces(make(), seed), spec))) for seed in seeds]
         while True:
-            method, args = connection.recv()
-            result = getattr(copy, method)(*args)
-            if method == "step":
-                result = result[0], bool(result[1]), bool(result[2])
-            connection.send((result, getattr(copy, "obs", None), copy.mask, copy.total_reward, copy.length))
+            connection.send([_answer(copies[index], method, args) for index, method, args in connection.recv()])
+
+
+def _answer(copy: ResumableCopy, method: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    result = getattr(copy, method)(*args)
+    if method == "step":
+        result = result[0], bool(result[1]), bool(result[2])
+    return result, getattr(copy, "obs", None), copy.mask, copy.lesson, copy.total_reward, copy.length
 
 
 def _seed_globals(seed: int) -> None:

@@ -48,7 +48,8 @@ class ResumableCopy(Copy):
         if saved.get("before"):
             self.reset(saved["seed"])  # so that all of its attributes exist
             offered.load(self.env, saved["before"])
-        if saved["actions"] is None or not self._replay(saved) or not np.array_equal(self.obs.astype(obs.dtype), obs):
+        is_replayed = saved["actions"] is not None and not getattr(self.env, "state_is_whole", False)
+        if not is_replayed or not self._replay(saved) or not np.array_equal(self.obs.astype(obs.dtype), obs):
             if not saved.get("now"):
                 return Resumed(False, [])
             self.reset(saved["seed"])

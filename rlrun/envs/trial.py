@@ -113,6 +113,6 @@ def _about_outputs(played: Played, spec: EnvSpec, config: Config) -> Iterator[st
     if played.showed_mask and not spec.masked and isinstance(spec.actions, DiscreteActions):
         yield "step gives an action mask but reset does not, so masks are not used. Put one in reset's info too."
     largest = float(np.abs(played.observations).max(initial=0))
-    is_scaled = spec.observations.is_image or config.env.normalize_obs or config.network.name == "linear"
+    is_scaled = spec.observations.is_scaled or config.env.normalize_obs or config.network.name == "linear"
     if LARGE < largest < np.inf and not is_scaled and config.algo.name != "random":
         yield f"observations reach {largest:.3g}, and networks learn badly from such sizes. Set env.normalize_obs=true."

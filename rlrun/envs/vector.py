@@ -14,7 +14,7 @@ from rlrun.core.spec import EnvSpec
 from rlrun.core.stateful import Stateful
 from rlrun.envs.copy import NOT_FINITE, BadOutput, first_not_finite, seeded_spaces
 from rlrun.envs.maker import Env
-from rlrun.envs.remote import RemoteCopy
+from rlrun.envs.remote import Host, RemoteCopy
 from rlrun.envs.resumable import ResumableCopy
 
 
@@ -32,18 +32,26 @@ class VectorEnv(Stateful):
 
     optional = ("waited", "mask")
 
-    def __init__(self, make: Callable[[], Env], spec: EnvSpec, count: int, seeds: Seeds, remote: bool = False) -> None:
+    def __init__(
+        self, make: Callable[[], Env], spec: EnvSpec, count: int, seeds: Seeds, remote: bool = False, processes: int = 1
+    ) -> None:
+        """With `remote`, each copy has a process of its own. Otherwise this one and `processes` − 1 more share them."""
         self.spec = spec
-        self.copies: list[ResumableCopy | RemoteCopy] = []
-        with ExitStack() as on_failure:
-            for index, seed in enumerate(seeds.integer("spaces", index) for index in range(count)):
-                name = f"the process of the environment's copy {index}"
-                copy = (
-                    RemoteCopy(make, spec, name, seed) if remote else ResumableCopy(seeded_spaces(make(), seed), spec)
-                )
-                self.copies.append(on_failure.enter_context(closing(copy)))
-            on_failure.pop_all()
-        self._remote = [copy for copy in self.copies if isinstance(copy, RemoteCopy)]
+        here, *elsewhere = (part.tolist() for part in np.array_split(range(count), min(processes, count)))
+        here, elsewhere = ([], [[index] for index in range(count)]) if remote else (here, elsewhere)
+        self._hosts: list[Host] = []
+        with ExitStack() as stack:
+            for part in elsewhere:
+                which = f"copy {part[0]}" if len(part) == 1 else f"copies {part[0]} to {part[-1]}"
+                own = [seeds.integer("spaces", index) for index in part]
+                host = Host(make, spec, f"the process of the environment's {which}", own)
+                self._hosts.append(stack.enter_context(closing(host)))
+            for host in self._hosts:  # all are told to stop before any is waited for
+                stack.callback(host.hang_up)
+            made = (ResumableCopy(seeded_spaces(make(), seeds.integer("spaces", index)), spec) for index in here)
+            self.copies: list[ResumableCopy | RemoteCopy] = [stack.enter_context(closing(copy)) for copy in made]
+            self._opened = stack.pop_all()
+        self.copies += [copy for host in self._hosts for copy in host.copies]
         self.rngs = [seeds.rng("episodes", index) for index in range(count)]
         self.obs = np.zeros((count, *spec.observations.shape), spec.observations.dtype)
         self.mask = np.ones((count, spec.actions.size), bool) if spec.masked else None
@@ -65,17 +73,17 @@ class VectorEnv(Stateful):
     def step(self, action: Array, rollout: Rollout, time: int, playing: Sequence[int] | None = None) -> list[int]:
         """Act in every copy, and write the step into `rollout`. Returns the copies whose episodes ended.
 
-        Copies that are not `playing` wait, which they may do only at the start of an episode.
+        For learning, that includes those that lost a life. Copies that are not `playing` wait, which they may do only
+        at the start of an episode.
         """
         obs, mask, rewards, playing = self.obs, self.mask, rollout.reward, playing or self._all
         rollout.obs[time] = obs
         rollout.action[time] = self._log[self.steps % len(self._log)] = action
         if mask is not None:
             rollout.mask[time] = mask  # type: ignore[index]
-        ended, env_actions = [], self.spec.actions.decode(action)
-        if self._remote:
-            for index in playing:
-                self._remote[index].ask("step", env_actions[index])
+        ended, cut, env_actions = [], [], self.spec.actions.decode(action)
+        if self._hosts:
+            self._ask("step", playing, [env_actions[index] for index in playing])
         try:
             for index in playing:
                 copy = self.copies[index]
@@ -86,6 +94,11 @@ class VectorEnv(Stateful):
                 if terminated or truncated:
                     rollout.terminated[time, index], rollout.truncated[time, index] = bool(terminated), bool(truncated)
                     ended.append(index)
+                if copy.lesson is not None:
+                    rewards[time, index], is_cut = copy.lesson
+                    if is_cut:
+                        rollout.terminated[time, index] = True
+                        cut += [] if terminated or truncated else [index]
             if (bad := first_not_finite(obs)) is not None:
                 index = bad
                 raise BadOutput(NOT_FINITE)
@@ -99,14 +112,10 @@ class VectorEnv(Stateful):
             rollout.episodes.append(Episode(step, copy.total_reward, copy.length, copy.numbers_in_info()))
         if ended:
             self._begin_episodes(ended)
-        return ended
+        return ended + cut if cut else ended
 
     def close(self) -> None:
-        with ExitStack() as stack:  # each is closed, even if another raises
-            for copy in self.copies:
-                stack.callback(copy.close)
-            for remote in self._remote:
-                remote.hang_up()
+        self._opened.close()
 
     def get_state(self) -> dict[str, Any]:
         episodes = [copy.remember() | {"actions": self._logged(index)} for index, copy in enumerate(self.copies)]
@@ -131,8 +140,8 @@ class VectorEnv(Stateful):
 
     def _begin_episodes(self, indices: Sequence[int]) -> None:
         seeds = [2 * int(self.rngs[index].random() * 2**30) for index in indices]  # even; evaluation's seeds are odd
-        for index, seed in zip(indices, seeds, strict=True) if self._remote else ():
-            self._remote[index].ask("reset", seed)
+        if self._hosts:
+            self._ask("reset", indices, seeds)
         for index, seed in zip(indices, seeds, strict=True):
             try:
                 self.copies[index].reset(seed)
@@ -141,6 +150,13 @@ class VectorEnv(Stateful):
                     raise BadOutput(NOT_FINITE)
             except BadOutput as error:
                 raise error.at(f"in the reset after step {self.total_steps}, in copy {index}") from None
+
+    def _ask(self, method: str, indices: Sequence[int], arguments: Sequence[Any]) -> None:
+        for index, argument in zip(indices, arguments, strict=True):
+            if isinstance(copy := self.copies[index], RemoteCopy):
+                copy.ask(method, argument)
+        for host in self._hosts:
+            host.start()
 
     def _show(self, index: int) -> None:
         self.obs[index] = self.copies[index].obs

@@ -38,10 +38,13 @@ def applied(stored: dict[str, Any], changes: Mapping[str, Any]) -> Config:
 
 def differences(stored: dict[str, Any], config: Config) -> dict[str, Any]:
     old, new = flatten(Config.parse(stored).describe()), flatten(config.describe())
-    keys = [key for key in ("algo.name", "env.name", *new, *old) if key not in ("resume", "preset")]
+    keys = [key for key in ("algo.name", "env.name", *new, *old) if key not in ("resume", "preset", "fit_network")]
+    if config.fit_network and old["fit_network"] and old["network.name"].endswith("_cnn"):  # which it chose
+        keys = [key for key in keys if not key.startswith("network.")]
     return {key: new.get(key) for key in keys if old.get(key) != new.get(key)}
 
 
 def identity(config: Config) -> dict[str, Any]:
     """What makes a run the one that it is."""
-    return {key: value for key, value in config.describe(brief=True).items() if key not in _CHANGEABLE}
+    described = config.describe(brief=True)
+    return {key: value for key, value in described.items() if key not in (*_CHANGEABLE, "fit_network")}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from rlrun.core.notices import notice
 from rlrun.core.protocols import Hook
 from rlrun.envs.trial import advice
 from rlrun.launch import changes
+from rlrun.launch.fitting import fitted
 from rlrun.launch.preflight import Factory, make_plan
 from rlrun.run import naming
 from rlrun.run.directory import RunDirectory, locking, shown
@@ -40,6 +42,8 @@ def start(
         if config.init_from is not None:
             RunDirectory.existing(config.init_from)
         plan = make_plan(config, import_folders, factory, hooks, watcher)
+        config = fitted(config, plan.spec)
+        plan = dataclasses.replace(plan, config=config)
         for text in advice(plan.make_env, plan.spec, config):
             notice(text)
 

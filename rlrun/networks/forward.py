@@ -29,35 +29,39 @@ class Forward:
     def __init__(self, network: Network, runtime: Runtime) -> None:
         self.network, self.runtime = network, runtime
         # Chosen at first use, by when an optimiser has moved the weights to where they will stay.
-        self._by_batch_size: dict[int, Callable[[Array], Array]] = {}
+        self._by_batch_size: dict[int, Callable[..., Array]] = {}
 
-    def __call__(self, obs: Array) -> Array:
+    def __call__(self, obs: Array, extra: Array | None = None) -> Array:
         run = self._by_batch_size.get(len(obs))
         if run is None:
-            run = self._by_batch_size[len(obs)] = self._choose(obs)
-        return run(obs)
+            run = self._by_batch_size[len(obs)] = self._choose(obs, extra)
+        return run(obs, extra)
 
-    def _choose(self, obs: Array) -> Callable[[Array], Array]:
+    def _choose(self, obs: Array, extra: Array | None) -> Callable[..., Array]:
         network = self.network
-        if self.runtime.compiles and (compiled := self._compiled(obs)):
+        if self.runtime.compiles and (compiled := self._compiled(obs, extra)):
             return compiled
-        is_plain = type(network) is Network and type(network.body) is MLP and not network.is_image
+        is_plain = type(network) is Network and type(network.body) is MLP and not network.is_scaled
         is_small = len(obs) * max(weight.numel() for weight in network.parameters()) <= _NUMPY_LIMIT
-        if is_plain and is_small and self.runtime.device.type == "cpu":
+        if is_plain and is_small and extra is None and self.runtime.device.type == "cpu":
             return self._in_numpy()
         return self._in_torch
 
-    def _compiled(self, example: Array) -> Callable[[Array], Array] | None:
-        given = self.runtime.mirror(torch.tensor(example))
+    def _compiled(self, example: Array, extra: Array | None) -> Callable[..., Array] | None:
+        given, *more = (self.runtime.mirror(torch.tensor(each)) for each in (example, extra) if each is not None)
+        tensors = [mirror.tensor for mirror in (given, *more)]
         with acting(self.network):
-            program = self.runtime.compile(self.network.forward, (given.tensor,))
+            program = self.runtime.compile(self.network.forward, tuple(tensors))
         if program is None:
             return None
-        run, inputs, outputs = program.bind([given.tensor], None), given.array, program.results
+        run, inputs, outputs = program.bind(tensors, None), given.array, program.results
         on_host = outputs.numpy() if outputs.is_cpu else None
 
-        def forward(obs: Array) -> Array:
+        def forward(obs: Array, extra: Array | None) -> Array:
             inputs[...] = obs
+            if extra is not None:
+                more[0].array[...] = extra
+                more[0].push()
             if on_host is None:
                 given.push()
             run()
@@ -65,7 +69,7 @@ class Forward:
 
         return forward
 
-    def _in_numpy(self) -> Callable[[Array], Array]:
+    def _in_numpy(self) -> Callable[..., Array]:
         body = self.network.body
         assert isinstance(body, MLP)
         activation = _ACTIVATIONS[body.activation]
@@ -74,7 +78,7 @@ class Forward:
             for layer in (*body.layers, self.network.head)
         ]
 
-        def run(features: Array) -> Array:
+        def run(features: Array, extra: None) -> Array:
             for weight, bias in hidden:
                 features = features.dot(weight)
                 features += bias
@@ -83,9 +87,10 @@ class Forward:
 
         return run
 
-    def _in_torch(self, obs: Array) -> Array:
+    def _in_torch(self, obs: Array, extra: Array | None) -> Array:
+        tensors = [self.runtime.tensor(each) for each in (obs, extra) if each is not None]
         with acting(self.network):
-            return self.network(self.runtime.tensor(obs)).cpu().numpy()
+            return self.network(*tensors).cpu().numpy()
 
 
 @contextmanager

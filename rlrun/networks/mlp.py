@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rlrun.networks.signs import SparseLinear
 from rlrun.settings import groups
 
-_ACTIVATIONS = {"relu": torch.relu, "leaky_relu": functional.leaky_relu, "tanh": torch.tanh}
+ACTIVATIONS = {"relu": torch.relu, "leaky_relu": functional.leaky_relu, "tanh": torch.tanh}
 
 
 class MLP(nn.Module):
@@ -22,16 +23,24 @@ class MLP(nn.Module):
         layers = list(map(nn.Linear, sizes, sizes[1:]))
         self.layers = nn.ModuleList(layers)
         self._weights = [(layer.weight, layer.bias) for layer in layers]  # a module's attributes are slow to look up
-        self.activation = settings.activation
+        self.activation, self._is_sparse = settings.activation, False
         if settings.init == "orthogonal":
             for layer in layers:
                 nn.init.orthogonal_(layer.weight, math.sqrt(2))
                 nn.init.zeros_(layer.bias)
 
+    def take_signs(self) -> None:
+        """From now on the input may be a list of signs, as `Observations` encodes them."""
+        first = self.layers[0]
+        assert isinstance(first, nn.Linear)
+        self.layers[0], self._weights, self._is_sparse = SparseLinear(first), self._weights[1:], True
+
     def forward(self, features: Tensor) -> Tensor:
-        activation = _ACTIVATIONS[self.activation]
+        activation = ACTIVATIONS[self.activation]
         if features.dim() > 2:
             features = features.flatten(1)
+        if self._is_sparse:
+            features = activation(self.layers[0](features))
         for weight, bias in self._weights:
             features = activation(functional.linear(features, weight, bias))
         return features

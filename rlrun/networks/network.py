@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from rlrun.core.errors import InputError
 from rlrun.core.observations import Observations
+from rlrun.networks.mlp import MLP
+from rlrun.networks.signs import written_out
 
 
 class Network(nn.Module):
@@ -27,26 +29,36 @@ class Network(nn.Module):
         gain: float = 1.0,
     ) -> None:
         super().__init__()
-        self.is_image = observations.is_image
+        self.is_image, self.is_scaled = observations.is_image, observations.is_scaled
         self.in_bf16 = False  # the body's products; weights, the output layer and losses stay in fp32
-        shape = observations.shape if self.is_image else (observations.shape[0] + extra,)
+        shape = observations.shape if self.is_image else (len(observations.measured) + extra,)
         self.body = make_body(shape)
-        width = _width(self.body, shape)
+        self._written_out = len(observations.measured) if observations.is_sparse else 0  # for a body that needs it so
+        if observations.is_sparse and type(self.body) is MLP and self.body.layers and not extra:
+            self.body.take_signs()
+            self._written_out = 0
+        width = self._head_inputs(shape)
         if self.is_image and extra:  # extra inputs cannot join an image, so they join its features
             self.join = nn.Linear(width + extra, width)
         self.head = output_layer(width, outputs, gain)
         self._head_weights = self.head.weight, self.head.bias  # a module's attributes are slow to look up
 
     def forward(self, obs: Tensor, extra: Tensor | None = None) -> Tensor:
-        if self.is_image:
-            features = self._features(obs / 255)
-            if extra is not None:
-                features = torch.relu(self.join(torch.cat([features, extra], 1)))
-        else:
-            features = self._features(obs if extra is None else torch.cat([obs, extra], 1))
-        return functional.linear(features, *self._head_weights)
+        return functional.linear(self.features(obs, extra), *self._head_weights)
 
-    def _features(self, inputs: Tensor) -> Tensor:
+    def features(self, obs: Tensor, extra: Tensor | None = None) -> Tensor:
+        """What the output layer is given."""
+        if self.is_image:
+            features = self._through_body(obs / 255)
+            return features if extra is None else torch.relu(self.join(torch.cat([features, extra], 1)))
+        if self._written_out:
+            obs = written_out(obs, self._written_out)
+        return self._through_body(obs if extra is None else torch.cat([obs, extra], 1))
+
+    def _head_inputs(self, shape: tuple[int, ...]) -> int:
+        return _width(self.body, shape)
+
+    def _through_body(self, inputs: Tensor) -> Tensor:
         if not self.in_bf16:
             return self.body(inputs)
         with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):

@@ -30,7 +30,7 @@ class Tiles:
         self.active = tilings if dimensions else 1  # how many features are 1 at a time
         cells = (tiles + 1) ** min(dimensions, 64)  # one more, since a tiling is shifted by part of a tile
         self.size = self.active * cells * math.prod(counts)
-        if self.size > MOST_FEATURES or observations.is_image:
+        if self.size > MOST_FEATURES or observations.is_scaled:
             raise InputError(
                 f"a linear method would need over {MOST_FEATURES:,} features for {observations.space!s:.80}.\n"
                 "Lower algo.tiles or algo.tilings, or use a neural algorithm such as dqn or ppo."

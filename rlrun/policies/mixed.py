@@ -13,8 +13,8 @@ from rlrun.policies.stochastic import Critic, StochasticPolicy
 class MixedPolicy(StochasticPolicy):
     """Explores with b(a | s) = (1 − ε) π(a | s) + ε uniform(a), and returns log b(a | s) with each action."""
 
-    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic, epsilon: float) -> None:
-        super().__init__(blueprint, initial_std, critic)
+    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic, epsilon: float, gain: float = 0.01) -> None:
+        super().__init__(blueprint, initial_std, critic, gain)
         self._epsilon = epsilon
         with np.errstate(divide="ignore"):
             self._log_shares = np.log([1 - epsilon, epsilon]).tolist()
@@ -24,7 +24,7 @@ class MixedPolicy(StochasticPolicy):
     ) -> Decision:
         if not explore:
             return super().act(obs, mask, memory, rng, False)
-        actions, output = self.spec.actions, self._output(obs)
+        actions, output = self.spec.actions, self._actor(self.normalize(obs))[:, : self._size]
         action = self._draw(output, mask, rng)
         if (uniform := rng.random(len(obs)) < self._epsilon).any():
             action[uniform] = actions.random(rng, len(obs), mask)[uniform]

@@ -16,7 +16,9 @@ from rlrun.core.spec import EnvSpec
 from rlrun.core.stateful import Stateful
 from rlrun.networks.forward import Forward
 from rlrun.networks.network import Network
+from rlrun.networks.recurrent import Recurrent
 from rlrun.policies.normalizers import ObservationNormalizer, RewardNormalizer
+from rlrun.settings import groups
 from rlrun.settings.component import Component
 
 Values = TypeVar("Values", Array, Tensor)
@@ -43,7 +45,7 @@ class Policy(Stateful):
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint, self.spec = blueprint, blueprint.spec
         observations, runtime = self.spec.observations, blueprint.runtime
-        normalize_obs = blueprint.normalize_obs and not observations.is_image
+        normalize_obs = blueprint.normalize_obs and not observations.is_scaled
         self.obs_normalizer = ObservationNormalizer(observations.measured, runtime) if normalize_obs else None
         self.reward_normalizer = RewardNormalizer(runtime) if blueprint.normalize_reward else None
         # Networks divide an image by 255, which would leave next to nothing of a board whose cells go from 0 to 2.
@@ -67,6 +69,10 @@ class Policy(Stateful):
         """V(s), or Q at the greedy action, for normalised observations and in normalised rewards."""
         raise NotImplementedError(f"{type(self).__name__} learns no values")
 
+    def value_from(self, obs: Tensor, mask: Tensor | None, memory: Array | None) -> Tensor:
+        """`value`, for a policy whose values may depend on its memory."""
+        return self.value(obs, mask)
+
     def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
         """What `act` does without exploring, on normalised observations and in tensors, for `rlrun export`."""
         raise NotImplementedError
@@ -76,7 +82,8 @@ class Policy(Stateful):
     ) -> Network:
         """A new network of the kind that the `network` group chose. `hidden` replaces `network.hidden`."""
         body = self.blueprint.network if hidden is None else self.blueprint.network.replace(hidden=tuple(hidden))
-        return self.place(Network(body.build, self.spec.observations, outputs, extra, gain))
+        kind = Recurrent if isinstance(body.settings, groups.LSTM) else Network
+        return self.place(kind(body.build, self.spec.observations, outputs, extra, gain))
 
     def place(self, network: Network) -> Network:
         """Give a network the run's device and precision."""

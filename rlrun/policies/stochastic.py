@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from rlrun.core.actions import DiscreteActions
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
+from rlrun.networks.network import Network
+from rlrun.networks.recurrent import Past
 from rlrun.ops.distributions import categorical, gaussian
 from rlrun.ops.losses import only_legal
 from rlrun.policies.policy import Blueprint, Policy
@@ -24,13 +26,14 @@ class StochasticPolicy(Policy):
     """π(a | s) and V(s): a softmax over discrete actions, or a Gaussian whose deviation is the same in every state.
 
     A Gaussian draw is clipped to the bounds only on its way to the environment, so its probability stays right.
+    With a shared trunk, `act` also gives the network's output, which spares learning a pass over the rollout.
     """
 
-    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate") -> None:
+    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate", gain: float = 0.01) -> None:
         super().__init__(blueprint)
         actions = self.spec.actions
         self._size, self._is_shared = actions.size, critic == "shared"
-        self.actor = self.make_network(actions.size + self._is_shared, gain=0.01)
+        self.actor = self.make_network(actions.size + self._is_shared, gain=gain)
         self.critic = self.make_network(1) if critic == "separate" else None
         self._actor = self.make_forward(self.actor)
         self._discrete = actions if isinstance(actions, DiscreteActions) else None
@@ -46,45 +49,58 @@ class StochasticPolicy(Policy):
     def act(
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
     ) -> Decision:
-        output = self._output(obs)
-        if explore:
-            return self._draw(output, mask, rng), None, None
-        return output.copy() if self._discrete is None else self._discrete.best(output, mask), None, None
+        output = self._actor(self.normalize(obs))
+        return self._choose(output, mask, rng, explore), None, {"output": output} if self._is_shared else None
 
-    def judge(self, obs: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    def judge(
+        self, obs: Tensor, action: Tensor, mask: Tensor | None, past: Past | None = None
+    ) -> tuple[Tensor, Tensor]:
         """log π(a | s) and the entropy of π(· | s), for normalised observations."""
-        return self._judge(self.actor(obs), action, mask)
+        return self.judge_output(self.actor_output(obs, past), action, mask)
 
-    def value(self, obs: Tensor, mask: Tensor | None = None) -> Tensor:
+    def value(self, obs: Tensor, mask: Tensor | None = None, past: Past | None = None) -> Tensor:
         if self._is_shared:
-            return self.actor(obs)[:, -1]
+            return self.actor_output(obs, past)[:, -1]
         if self.critic is None:
             raise NotImplementedError("this policy was trained with no baseline, so it has learned no values")
-        return self.critic(obs).squeeze(1)
+        return self._critic_output(self.critic, obs, past).squeeze(1)
 
     def greedy(self, obs: Tensor, mask: Tensor | None) -> Tensor:
-        output = self.actor(obs)[:, : self._size]
+        return self._best(self.actor(obs), mask)
+
+    def assess(
+        self, obs: Tensor, action: Tensor, mask: Tensor | None, past: Past | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """`judge`, and `value` if there is one, with a single pass through a shared trunk."""
+        output = self.actor_output(obs, past)
+        value = output[:, -1] if self._is_shared else None if self.critic is None else self.value(obs, None, past)
+        return *self.judge_output(output, action, mask), value
+
+    def actor_output(self, obs: Tensor, past: Past | None) -> Tensor:
+        """The logits or the mean, and with a shared trunk, the value after them."""
+        return self.actor(obs)
+
+    def _critic_output(self, critic: Network, obs: Tensor, past: Past | None) -> Tensor:
+        return critic(obs)
+
+    def _best(self, output: Tensor, mask: Tensor | None) -> Tensor:
+        output = output[:, : self._size]
         if self._discrete is None:
             return output
         best = [only_legal(output, mask)[:, part].argmax(1) for part in self._discrete.slices]
         return best[0] if self._discrete.single else torch.stack(best, 1)
 
-    def assess(self, obs: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
-        """`judge`, and `value` if there is one, with a single pass through a shared trunk."""
-        output = self.actor(obs)
-        value = output[:, -1] if self._is_shared else None if self.critic is None else self.value(obs)
-        return *self._judge(output, action, mask), value
+    def _choose(self, output: Array, mask: Array | None, rng: np.random.Generator, explore: bool) -> Array:
+        output = output if output.shape[1] == self._size else output[:, : self._size]
+        if explore:
+            return self._draw(output, mask, rng)
+        return output.copy() if self._discrete is None else self._discrete.best(output, mask)
 
-    def _judge(self, output: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    def judge_output(self, output: Tensor, action: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         output = output[:, : self._size] if self._is_shared else output
         if self._discrete is not None:
             return categorical(only_legal(output, mask), action, self._discrete.counts)
         return gaussian(output, self.log_std, action)
-
-    def _output(self, obs: Array) -> Array:
-        """The logits, or the mean."""
-        output = self._actor(self.normalize(obs))
-        return output[:, : self._size] if self._is_shared else output
 
     def _draw(self, output: Array, mask: Array | None, rng: np.random.Generator) -> Array:
         if self._discrete is not None:

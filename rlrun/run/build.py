@@ -49,7 +49,8 @@ class Training(Stateful):
         if not isinstance(self.agent, Agent):
             raise InputError(f"algo._target_={config.algo.target} must be a subclass of rlrun.core.protocols.Agent.")
         torch.set_num_threads(machine.threads)
-        envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds, config.env.subprocess)
+        processes = machine.processes(config)
+        envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds, config.env.subprocess, processes)
         self.collector = Collector(envs, self.agent.policy, seeds.rng("exploration"), config.env.max_episode_steps)
         self.progress, self.next_point = Progress(), Point()
         self.global_rngs = GlobalRngs()  # last: restoring the environments may draw from them

@@ -8,15 +8,19 @@ from typing import Any
 
 from rlrun.core.errors import InputError
 from rlrun.core.notices import notice
-from rlrun.run import tensor_files
+from rlrun.run import pieces, tensor_files
 from rlrun.run.files import PARTIAL
+
+REPLAY = "replay"
 
 
 def save(folder: Path, step: int, state: Any, keep: int) -> None:
     folder.mkdir(exist_ok=True)
-    tensor_files.save(folder / f"step_{step:010d}.pt", {"step": step, "state": state})
+    name, replay = f"step_{step:010d}", folder.with_name(REPLAY)
+    tensor_files.save(folder / f"{name}.pt", {"step": step, "state": pieces.store(replay, name, state)})
     for path in [*(path for _, path in _listed(folder)[:-keep]), *folder.glob(f".*{PARTIAL}")]:
         path.unlink()
+    pieces.keep_only(replay, (path.stem for _, path in _listed(folder)))
 
 
 def load_latest(folder: Path) -> Any:
@@ -24,7 +28,7 @@ def load_latest(folder: Path) -> Any:
     damaged: list[Path] = []
     for _, path in reversed(_listed(folder)):
         try:
-            state = tensor_files.load(path)["state"]
+            state = pieces.attach(folder.with_name(REPLAY), tensor_files.load(path)["state"])
         except tensor_files.Damaged as error:
             notice(f"{error} It is passed over.")
             damaged.append(path)

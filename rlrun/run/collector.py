@@ -20,13 +20,13 @@ class Collector(Stateful):
         self.envs, self.rng = envs, rng
         self._longest = time_limit or LONGEST_EPISODE
         self.memory = policy.initial_memory(len(envs.copies))
-        self._rollout = _empty(envs, 1)
+        self._rollout, self._has_endings = _empty(envs, 1), False
 
     def collect(self, policy: Actor, horizon: Horizon) -> Rollout:
         """That much of every copy, in arrays that the next call may fill again."""
         envs, rollout = self.envs, self._rollout
-        if rollout.episodes:
-            rollout.episodes = []
+        if self._has_endings:
+            rollout.episodes, self._has_endings = [], False
             rollout.terminated.fill(False)
             rollout.truncated.fill(False)
         if horizon == "episode":
@@ -44,6 +44,7 @@ class Collector(Stateful):
 
     def forget(self, policy: Actor, copies: list[int]) -> None:
         """Clear the memory of copies that have begun a new episode."""
+        self._has_endings = True
         if self.memory is not None:
             self.memory[copies] = policy.initial_memory(len(copies))
 
@@ -58,8 +59,10 @@ class Collector(Stateful):
             if extras:
                 _keep(extras, rollout, time)
             for index in envs.step(action, rollout, time, playing):
-                playing.remove(index)
-                lengths[index] = time + 1
+                self.forget(policy, [index])
+                if not envs.copies[index].length:  # the whole episode has ended, and not just a life
+                    playing.remove(index)
+                    lengths[index] = time + 1
             if not playing:
                 break
         else:

@@ -39,7 +39,7 @@ def built(plan: Plan, saved: Any = None, earlier: Mapping[str, Any] | None = Non
     try:
         with private_rngs(), torch.enable_grad():
             training = Training(plan, *machine.choose(plan, earlier or {}), saved)
-            del saved  # which may hold a second copy of the replay
+            del saved  # which, in formats 1 and 2, holds a second copy of the replay
             with closing(training.collector.envs):
                 yield training
     finally:

@@ -35,10 +35,11 @@ class LoadedPolicy:
         return self._spec.actions.decode(action)[0]
 
     def value(self, obs: Any, info: Any = None) -> float:
-        """V(s), or Q at the greedy action, in the environment's own rewards."""
+        """V(s), or Q at the greedy action, in the environment's own rewards. Any memory is used, and not changed."""
         policy, (encoded, mask) = self._policy, self._read(obs, info)
         with acting(*(part for part in vars(policy).values() if isinstance(part, Network))):
-            value = policy.value(policy.normalize(torch.tensor(encoded)), None if mask is None else torch.tensor(mask))
+            legal = None if mask is None else torch.tensor(mask)
+            value = policy.value_from(policy.normalize(torch.tensor(encoded)), legal, self._memory)
         return float(value / policy.normalize_reward(torch.ones(())))
 
     def _read(self, obs: Any, info: Any) -> tuple[Array, Array | None]:

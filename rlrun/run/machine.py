@@ -25,6 +25,7 @@ from rlrun.networks.network import Network
 from rlrun.run.global_rngs import private_rngs
 from rlrun.run.plan import Plan
 from rlrun.run.repay import repays_compiling
+from rlrun.settings.run import Config
 
 # Multiplications in one forward pass over a batch. Below these, handing work over costs more than it saves.
 WORK_PER_THREAD = 4e6
@@ -39,6 +40,10 @@ class Machine:
     compile: bool
     precision: str
 
+    def processes(self, config: Config) -> int:
+        """How many step the environment's copies, this one included."""
+        return self.threads if config.env.spread else 1
+
 
 def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     """`earlier` holds what `auto` chose when a resumed run began."""
@@ -51,7 +56,8 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
         torch.cuda.set_device(torch.device(device).index or 0)
         torch.cuda.init()
     at_hand = cores() if plan.watcher is None else plan.watcher.cores
-    useful = max(1, min(at_hand, MOST_THREADS, int(work / WORK_PER_THREAD))) if device == "cpu" else 1
+    wanted = max(int(work / WORK_PER_THREAD) * (device == "cpu"), config.env.num_envs if config.env.spread else 1)
+    useful = min(at_hand, MOST_THREADS, wanted)
     threads = earlier.get("threads", useful) if config.threads == "auto" else config.threads
     runtime = Runtime(device, _precision(config.precision, device))
     if earlier.get("compile", repays_compiling([config])) if config.compile == "auto" else config.compile:

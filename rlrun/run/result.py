@@ -12,7 +12,7 @@ from typing import Literal
 
 from rlrun.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 """The version of everything that a run directory stores. docs/run-directory.md describes it."""
 
 Status = Literal["running", "finished", "interrupted", "failed"]

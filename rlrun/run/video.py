@@ -10,16 +10,16 @@ from rlrun.core.notices import notice
 from rlrun.core.protocols import Actor
 from rlrun.envs.filming import Film, Filmed, without_a_display
 from rlrun.envs.maker import EnvMaker
-from rlrun.envs.remote import RemoteCopy
+from rlrun.envs.remote import Host
 from rlrun.run.evaluation import Evaluator
 
 
 def film(policy: Actor, make: EnvMaker, evaluator: Evaluator) -> Film:
     """The evaluator's first episode. It is drawn in another process, since a graphics driver that fails may abort."""
     seed, name = evaluator.seeds[0], "the process that draws the environment"
-    with closing(RemoteCopy(partial(Filmed, make), policy.spec, name, seed, without_a_display())) as copy:
-        evaluator.play(policy, copy, seed)
-        return copy.call_env("film")
+    with closing(Host(partial(Filmed, make), policy.spec, name, [seed], without_a_display())) as host:
+        evaluator.play(policy, host.copies[0], seed)
+        return host.copies[0].call_env("film")
 
 
 def why(error: Exception) -> str:

@@ -106,6 +106,7 @@ class PPO(AlgoSettings):
     normalize_advantage: bool
     initial_std: Positive
     max_grad_norm: Positive | None
+    shared_trunk: bool = added(False)
 
     def planned_updates(self, steps: int, copies: int) -> float:
         return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from rlrun.core.errors import InputError
 from rlrun.settings.parse import Decay, Fraction, NonNegative, Positive, PositiveCount
 
 
@@ -13,6 +14,27 @@ class MLP:
     hidden: tuple[PositiveCount, ...]
     activation: Literal["relu", "leaky_relu", "tanh"]
     init: Literal["uniform", "orthogonal"]
+
+
+@dataclass(frozen=True)
+class CNN(MLP):
+    channels: tuple[PositiveCount, ...]
+    kernels: tuple[PositiveCount, ...]
+    strides: tuple[PositiveCount, ...]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.channels) == len(self.kernels) == len(self.strides):
+            raise InputError("network.channels, network.kernels and network.strides need an entry for each layer.")
+
+
+@dataclass(frozen=True)
+class LSTM(MLP):
+    units: PositiveCount
+    unroll: PositiveCount
+
+    def for_images(self) -> CNN:
+        """The convolutions of small_cnn."""
+        return CNN(self.hidden, self.activation, self.init, channels=(16, 32), kernels=(8, 4), strides=(4, 2))
 
 
 @dataclass(frozen=True)

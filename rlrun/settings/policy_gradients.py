@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from rlrun.core.errors import InputError
 from rlrun.settings.algos import AlgoSettings
-from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount
+from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount, added
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class PolicyGradient(AlgoSettings):
     normalize_advantage: bool
     initial_std: Positive
     max_grad_norm: Positive | None
+    output_gain: NonNegative = added(0.01)
 
     @property
     def horizon(self) -> int | Literal["episode"]:

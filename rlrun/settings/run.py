@@ -26,6 +26,8 @@ class EnvSettings:
     normalize_obs: bool
     normalize_reward: bool
     subprocess: bool = added(False)
+    spread: bool = added(False)
+    atari: bool = added(False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class RunSettings:
     precision: Literal["auto", "fp32", "bf16"]
     preset: str
     recipe: str = added("none")
+    fit_network: bool = added(False)
     eval: EvalSettings
     checkpoint: CheckpointSettings
     log: LogSettings

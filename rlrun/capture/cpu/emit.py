@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 
-from rlrun.capture.cpu.steps import C_TYPES, Loop, Nest, Product, Step
+from rlrun.capture.cpu.convolutions import as_struct
+from rlrun.capture.cpu.steps import C_TYPES, Convolution, Loop, Nest, Product, Step
 from rlrun.capture.graph import Buffer, View
 
 PARALLEL_ELEMENTS = 2**15  # below this, waking another thread costs more than it saves
@@ -41,6 +42,10 @@ class Emitter:
             (m, k), n = step.a.shape, step.b.shape[1]
             matrices = ", ".join(map(self._matrix, (step.out, step.a, step.b, step.bias, step.gate)))
             return f"frame->multiply({{{m}, {n}, {k}, {matrices}, {int(step.relu)}}}, frame->threads)"
+        if isinstance(step, Convolution):
+            views = step.input, step.weights, step.bias, step.output, step.gate
+            fields = [*as_struct(step), self._number(step.scale), *(self._pointer(v) if v else 0 for v in views)]
+            return f"frame->convolve({{{', '.join(map(str, fields))}}}, frame->multiply, frame->threads)"
         if isinstance(step, Nest):
             statement = step.statement.format(*(f"p{index}[@{index}]" for index in range(len(step.views))))
             return self._function(step.views, [], [statement], independent=False)

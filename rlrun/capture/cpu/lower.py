@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from rlrun.capture.cpu import formulas
+from rlrun.capture.cpu.convolutions import lower_convolution
 from rlrun.capture.cpu.steps import C_TYPES, Foreign, Map, Nest, Product, Step
 from rlrun.capture.graph import Call, View
 from rlrun.capture.trees import leaves
@@ -20,6 +21,8 @@ Arguments = dict[str, Any]
 def lower(call: Call) -> list[Step]:
     views = list(leaves([call.arguments, call.results], View))
     is_plain = all(view.dtype in C_TYPES and view.size for view in views) and "out" not in call.arguments
+    if is_plain and call.name in ("convolution", "convolution_backward"):
+        return lower_convolution(call) or [Foreign(call)]
     if is_plain and call.op.namespace == "aten" and isinstance(call.results, View):
         name = call.name.removesuffix("_")  # in place, the result is a view of the first argument
         arguments = {argument.name: argument.default_value for argument in call.op._schema.arguments} | call.arguments

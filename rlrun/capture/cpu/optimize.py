@@ -7,6 +7,7 @@ from collections import Counter
 
 import torch
 
+from rlrun.capture.cpu.convolutions import join_convolutions
 from rlrun.capture.cpu.steps import Foreign, Loop, Map, Product, Step
 from rlrun.capture.graph import Buffer, View
 
@@ -15,7 +16,8 @@ ALIGNMENT = 64
 
 def optimize(steps: list[Step], results: list[View]) -> list[Step]:
     wanted = {view.buffer for view in results}
-    steps = _join_maps(_finish_products(_drop_unused(steps, wanted)))
+    steps = _drop_unused(join_convolutions(_drop_unused(steps, wanted)), wanted)
+    steps = _join_maps(_finish_products(steps))
     loaded = wanted | {view.buffer for step in steps for view in step.reads}
     for loop in (step for step in steps if isinstance(step, Loop)):
         for index, step in enumerate(loop.maps):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,26 +17,33 @@ from rlrun.capture.cpu.emit import Emitter
 from rlrun.capture.cpu.lower import lower
 from rlrun.capture.cpu.optimize import optimize, place
 from rlrun.capture.cpu.rewrites import REWRITES
-from rlrun.capture.cpu.steps import Foreign
+from rlrun.capture.cpu.steps import Convolution, Foreign
 from rlrun.capture.cpu.toolchain import Toolchain
 from rlrun.capture.graph import Graph, View
 from rlrun.capture.trace import trace
 from rlrun.capture.trees import leaves, map_leaves
 
-_HEADER_WORDS = 5  # of a Frame, before its buffers
+_HEADER_WORDS = 6  # of a Frame, before its buffers
 
 
 class CpuBackend:
     def __init__(self, threads: int, before_building: Callable[[], None] = lambda: None) -> None:
         """Raises CannotCompile unless this machine has a compiler that works."""
         self.threads, self._before_building, self._toolchain = threads, before_building, Toolchain.find()
-        self.multiply = ctypes.cast(self.load('#include "multiply.cpp"').multiply, ctypes.c_void_p).value or 0
+        self.multiply = self._address("multiply")
+
+    @cached_property
+    def convolve(self) -> int:
+        return self._address("convolve")
 
     def __call__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> CpuProgram:
         return CpuProgram(trace(function, args, REWRITES), self)
 
     def load(self, source: str) -> ctypes.CDLL:
         return cache.load(f'#include "prelude.h"\n{source}\n', self._toolchain, self._before_building)
+
+    def _address(self, name: str) -> int:
+        return ctypes.cast(self.load(f'#include "{name}.cpp"')[name], ctypes.c_void_p).value or 0
 
 
 class CpuProgram:
@@ -57,7 +64,8 @@ class CpuProgram:
             order.extend(run if is_foreign else [emitter.add_part(run)])
         library = backend.load(emitter.source())
         self._numbers = np.array(emitter.numbers, np.float64)
-        header = [1, backend.threads, backend.multiply, self._numbers.ctypes.data, self._scratch.data_ptr()]
+        convolve = backend.convolve if any(isinstance(step, Convolution) for step in steps) else 0
+        header = [1, backend.threads, backend.multiply, convolve, self._numbers.ctypes.data, self._scratch.data_ptr()]
         pointers = [
             word for buffer in self._buffers if buffer.storage is not None for word in (buffer.storage.data_ptr(), 0)
         ]

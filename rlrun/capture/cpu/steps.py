@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 
@@ -15,6 +16,7 @@ C_TYPES = {
     torch.bfloat16: "bf16",
     torch.int64: "i64",
     torch.int32: "int",
+    torch.int16: "short",
     torch.uint8: "unsigned char",
     torch.bool: "bool",
 }
@@ -96,6 +98,33 @@ class Product:
 
 
 @dataclass
+class Convolution:
+    """One of the three products of a layer. For a gradient, `output` holds the output's, and the result is its namesake's.
+
+    Then optionally a ReLU on the output, or on the input's gradient, zero wherever `gate` is not positive.
+    """
+
+    task: Literal["output", "weights", "input"]
+    input: View
+    weights: View
+    bias: View | None
+    output: View
+    stride: tuple[int, int]
+    scale: float = 1.0  # of the input
+    relu: bool = False
+    gate: View | None = None
+
+    @property
+    def reads(self) -> list[View]:
+        views = leaves([self.input, self.weights, self.bias, self.output, self.gate], View)
+        return [view for view in views if view not in self.writes]
+
+    @property
+    def writes(self) -> list[View]:
+        return list(leaves([self.weights, self.bias] if self.task == "weights" else getattr(self, self.task), View))
+
+
+@dataclass
 class Foreign:
     """An operator that PyTorch runs. It may write to any of its arguments."""
 
@@ -110,4 +139,4 @@ class Foreign:
         return [*leaves(self.call.results, View), *self.reads]
 
 
-Step = Map | Loop | Nest | Product | Foreign
+Step = Map | Loop | Nest | Product | Convolution | Foreign

@@ -22,10 +22,23 @@ struct Product {
   i64 relu;
 };
 
+// An input of [images, planes, height, width, depth], where the channels are the planes or the depth, and an output of
+// [images, out_height, out_width, filters]. The tasks: 0 is the output, 1 the gradients of `weights` and `bias`, and 2
+// that of `input`.
+struct Convolution {
+  i64 task, images, image_stride, planes, height, width, depth;
+  i64 filters, kernel_height, kernel_width, stride_y, stride_x, out_height, out_width;
+  i64 weight_strides[4], input_is_bytes, relu;
+  double scale;  // of the input
+  void* input;
+  float *weights, *bias, *output, *gate;
+};
+
 // Filled by program.py as an array of 64-bit words.
 struct Frame {
   i64 repeats, threads;
   void (*multiply)(const Product&, int threads);
+  void (*convolve)(const Convolution&, decltype(multiply), int threads);
   const double* numbers;
   char* scratch;
   struct {

@@ -1,33 +1,36 @@
 // Behind a ReLU, half or more of the activations and of their gradients are 0, and their products can be left out.
 // A row of `a` is taken 64 elements at a time, with a bit for each that is not 0.
 #pragma once
-#include "matrix.h"
+#include "dense.h"
 
 constexpr double SPARSE_LIMIT = 0.65;  // the share of elements that are not 0, up to which this is the quicker way
 constexpr int SPARSE_DEPTH = 64, SPARSE_VECTORS = 8, SPARSE_COLUMNS = SPARSE_VECTORS * LANES;
 
-INLINE unsigned long long nonzero_bits(const float* x) {
+// Of `count` elements: a multiple of 8, up to 64.
+INLINE unsigned long long nonzero_bits(const float* x, i64 count) {
   unsigned long long bits = 0;
 #ifdef __AVX__
   typedef float Eight __attribute__((vector_size(32), aligned(4), may_alias));
-  UNROLLED for (int i = 0; i < 8; ++i)
+  UNROLLED for (int i = 0; i < count / 8; ++i)
     bits |= (unsigned long long)__builtin_ia32_movmskps256((Eight)(((const Eight*)x)[i] != Eight{})) << 8 * i;
 #else
-  for (int i = 0; i < 64; ++i) bits |= (unsigned long long)(x[i] != 0) << i;
+  for (int i = 0; i < count; ++i) bits |= (unsigned long long)(x[i] != 0) << i;
 #endif
   return bits;
 }
 
 static bool is_sparse(const Product& p) {
   const bool by_rows = p.a.column == 1, plain_bias = !p.bias.data || p.bias.column == 1;
-  if (p.k % SPARSE_DEPTH || p.n % SPARSE_COLUMNS || p.m < 64 || p.out.column != 1 || !plain_bias) return false;
-  if (!by_rows && p.a.row != 1) return false;
-  int count = 0;  // in 8 samples of 64
+  const bool is_even = p.k % SPARSE_DEPTH == 0 && p.n % SPARSE_COLUMNS == 0 && p.m >= 64;
+  const bool is_wide = p.k % 32 == 0 && p.n >= 256 && p.m >= (by_rows ? 32 : 64);  // as behind a convolution
+  if (!(is_even || is_wide) || p.out.column != 1 || !plain_bias || (!by_rows && p.a.row != 1)) return false;
+  const i64 length = by_rows ? least(64, p.k) : 64;
+  int count = 0;  // in 8 samples of that length
   for (i64 i = 0; i < 8; ++i) {
-    const i64 row = by_rows ? p.m * i / 8 : i * 64 % (p.m - 63), k = by_rows ? i * 64 % p.k : p.k * i / 8;
-    count += __builtin_popcountll(nonzero_bits(&element(p.a, row, k)));
+    const i64 row = by_rows ? p.m * i / 8 : i * 64 % (p.m - 63), k = by_rows ? i % (p.k / length) * length : p.k * i / 8;
+    count += __builtin_popcountll(nonzero_bits(&element(p.a, row, k), length));
   }
-  return count <= SPARSE_LIMIT * 8 * 64;
+  return count <= SPARSE_LIMIT * 8 * length;
 }
 
 // The rows [top, bottom) and the columns [left, right) of the product.
@@ -35,16 +38,18 @@ static void multiply_sparse(const Product& p, i64 top, i64 bottom, i64 left, i64
   alignas(64) float panel[SPARSE_DEPTH * SPARSE_COLUMNS], block[BLOCK_ROWS * SPARSE_DEPTH];
   unsigned long long bits[BLOCK_ROWS];
   const Vector zero{};
+  const i64 over = (right - left) % SPARSE_COLUMNS;
+  if (over) multiply_dense(p, top, bottom, right - over, right), right -= over;
   for (i64 row = top; row < bottom; row += BLOCK_ROWS)
     for (i64 k = 0; k < p.k; k += SPARSE_DEPTH) {
-      const i64 rows = least(BLOCK_ROWS, bottom - row);
+      const i64 rows = least(BLOCK_ROWS, bottom - row), depth = least(SPARSE_DEPTH, p.k - k);
       Matrix a = from(p.a, row, k);
-      if (a.column != 1) pack(a, rows, SPARSE_DEPTH, SPARSE_DEPTH, block), a = {block, SPARSE_DEPTH, 1};
-      for (i64 i = 0; i < rows; ++i) bits[i] = nonzero_bits(&element(a, i, 0));
+      if (a.column != 1) pack(a, rows, depth, depth, block), a = {block, depth, 1};
+      for (i64 i = 0; i < rows; ++i) bits[i] = nonzero_bits(&element(a, i, 0), depth);
       const Matrix start = k ? p.out : p.bias;
-      const bool last = k + SPARSE_DEPTH == p.k, relu = last && p.relu, gated = last && p.gate.data;
+      const bool last = k + depth == p.k, relu = last && p.relu, gated = last && p.gate.data;
       for (i64 column = left; column < right; column += SPARSE_COLUMNS) {
-        pack(from(p.b, k, column), SPARSE_DEPTH, SPARSE_COLUMNS, SPARSE_COLUMNS, panel);
+        pack(from(p.b, k, column), depth, SPARSE_COLUMNS, SPARSE_COLUMNS, panel);
         for (i64 i = 0; i < rows; ++i) {
           Vector sums[SPARSE_VECTORS];
           UNROLLED for (int j = 0; j < SPARSE_VECTORS; ++j) sums[j] = zero;

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - atari
+  - _self_
+
+env:
+  id: ALE/Breakout-v5

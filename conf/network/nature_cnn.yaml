@@ -1,0 +1,9 @@
+# The network of Mnih et al. 2015.
+_target_: rlrun.networks.cnn.CNN
+_settings_: rlrun.settings.groups.CNN
+channels: [32, 64, 64]
+kernels: [8, 4, 3]
+strides: [4, 2, 1]
+hidden: [512]
+activation: relu # or leaky_relu, tanh
+init: orthogonal # or uniform, PyTorch's default

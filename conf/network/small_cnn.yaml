@@ -1,0 +1,9 @@
+# The network of Mnih et al. 2013, at a third of the cost of nature_cnn.
+_target_: rlrun.networks.cnn.CNN
+_settings_: rlrun.settings.groups.CNN
+channels: [16, 32]
+kernels: [8, 4]
+strides: [4, 2]
+hidden: [256]
+activation: relu # or leaky_relu, tanh
+init: orthogonal # or uniform, PyTorch's default

@@ -1,0 +1,26 @@
+# @package _global_
+# REINFORCE on the difference of two Pong frames, with an update every 10 games.
+defaults:
+  - _self_
+  - override /algo: reinforce
+  - override /env: pong_diff
+  - override /preset: none
+  - override /optimizer: rmsprop
+
+steps: 800_000
+algo:
+  gamma: 0.99
+  baseline: false
+  normalize_advantage: true
+  output_gain: 1.0
+network:
+  name: mlp
+  hidden: [200]
+  activation: relu
+  init: uniform
+optimizer:
+  lr: 3.0e-3
+  decay: 0.99
+  eps: 1.0e-8
+env:
+  num_envs: 10

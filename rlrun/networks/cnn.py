@@ -1,0 +1,55 @@
+"""`network=nature_cnn` and `network=small_cnn`: convolutions, and then fully connected layers."""
+
+from __future__ import annotations
+
+import math
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rlrun.core.errors import InputError
+from rlrun.core.observations import has_channels_first
+from rlrun.networks.mlp import ACTIVATIONS, MLP
+from rlrun.settings import groups
+
+
+class CNN(nn.Module):
+    """A body for images as CHW, HWC or HW. A layer whose input is too small for its kernel takes 3 × 3, stride 1."""
+
+    def __init__(self, shape: tuple[int, ...], settings: groups.CNN) -> None:
+        super().__init__()
+        if len(shape) == 1:
+            raise InputError(
+                "a convolutional network needs images: a Box of uint8 with two or three dimensions.\nUse network=mlp."
+            )
+        self._is_last, self._activation = len(shape) == 3 and not has_channels_first(shape), settings.activation
+        channels, *sides = (shape[2], *shape[:2]) if self._is_last else (1, *shape)[-3:]
+        self.convolutions = nn.ModuleList()
+        for filters, kernel, stride in zip(settings.channels, settings.kernels, settings.strides, strict=True):
+            kernel, stride = (kernel, stride) if min(sides) >= 2.5 * kernel else (min(3, kernel, *sides), 1)
+            self.convolutions.append(Convolution(channels, filters, kernel, stride, settings.init))
+            channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
+        self.dense = MLP((*sides, channels), settings)
+
+    def forward(self, images: Tensor) -> Tensor:
+        activation = ACTIVATIONS[self._activation]
+        features = images.permute(0, 3, 1, 2) if self._is_last else images if images.dim() == 4 else images[:, None]
+        *inner, last = self.convolutions
+        for convolution in inner:
+            features = activation(convolution(features))
+        return self.dense(activation(last(features).permute(0, 2, 3, 1).flatten(1)))
+
+
+class Convolution(nn.Module):
+    """Its weights, and so its outputs, have their channels last, which is the quick order on a CPU."""
+
+    def __init__(self, channels: int, filters: int, kernel: int, stride: int, init: str) -> None:
+        super().__init__()
+        self.stride, patch = stride, nn.Linear(kernel * kernel * channels, filters)
+        if init == "orthogonal":
+            nn.init.orthogonal_(patch.weight, math.sqrt(2))
+            nn.init.zeros_(patch.bias)
+        self.weight, self.bias = nn.Parameter(patch.weight.detach().view(filters, kernel, kernel, -1)), patch.bias
+
+    def forward(self, images: Tensor) -> Tensor:
+        return functional.conv2d(images, self.weight.permute(0, 3, 1, 2), self.bias, self.stride)

@@ -1,0 +1,36 @@
+"""Reading observations that are listed as the places of their −1s and 1s."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class SparseLinear(nn.Module):
+    """A linear layer that adds up a few rows of its weights, rather than multiply all the others by 0.
+
+    It has no bias, which would take a step at every update and soon drown those few rows.
+    """
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(layer.weight.detach().T.contiguous())
+
+    def forward(self, obs: Tensor) -> Tensor:
+        if obs.is_floating_point():  # written out in full, as an exported policy is given them
+            return obs @ self.weight
+        places, signs = _split(obs)
+        return functional.embedding_bag(places, self.weight, mode="sum", per_sample_weights=signs)
+
+
+def written_out(obs: Tensor, size: int) -> Tensor:
+    if obs.is_floating_point():
+        return obs
+    places, signs = _split(obs)
+    return signs.new_zeros(len(obs), size).scatter_add(1, places.long(), signs)
+
+
+def _split(listed: Tensor) -> tuple[Tensor, Tensor]:
+    listed = listed.int()
+    return (listed.abs() - 1).clamp_min(0), listed.float().sign()
