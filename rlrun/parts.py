@@ -95,9 +95,10 @@ class Parts:
         settings = self._config.optimizer.settings
         return linear(settings.lr, settings.lr * settings.final_lr_fraction, step, self.steps)
 
-    def replay(self, settings: ReplaySettings) -> Replay:
+    def replay(self, settings: ReplaySettings, both_masks: bool = False) -> Replay:
+        """A batch has the legal actions after each step, and with `both_masks` those before it too."""
         rng, device = self.rng("replay"), self._runtime.device
-        needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps)
+        needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps, both_masks)
         return Replay(self._config.buffer.build(needs), self.copies, settings)
 
     def rng(self, name: str) -> np.random.Generator:
@@ -118,6 +119,10 @@ class Parts:
     def view(self, array: Array) -> Tensor:
         """An array as a tensor on the run's device. On a CPU they share their memory."""
         return torch.from_numpy(np.ascontiguousarray(array)).to(self._runtime.device, non_blocking=True)
+
+    def flat(self, array: Array | None) -> Any:
+        """`view` of one of a rollout's arrays, as [T × B, ...]; or None."""
+        return None if array is None else self.view(array.reshape(-1, *array.shape[2:]))
 
     def tensor(self, array: Array) -> Tensor:
         """A copy of an array on the run's device."""

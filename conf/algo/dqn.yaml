@@ -18,7 +18,15 @@ algo:
   dueling: false # Q is the sum of a value stream and an advantage stream
   stream_width: 64 # of each stream's hidden layer
   output_gain: 1.0 # scales the output layer's first weights
-  loss: huber # or squared
+  noisy: false # the layers after the body explore by learned noise, in place of ε
+  noise_std: 0.5 # their first σ, times the root of their inputs
+  head: scalar # or a distribution of returns: categorical, quantile or implicit
+  loss: huber # or squared, for the scalar head
+  atoms: 51 # that describe a distribution; for the implicit head, when acting
+  v_min: -10.0 # the ends of the categorical head's atoms
+  v_max: 10.0
+  samples: 8 # fractions τ that the implicit head draws for each row of an update
+  huber_threshold: 1.0 # κ, of the quantile loss
   target_every: 250 # steps between moves of the target network
   tau: 1.0 # how far it moves each time; 1 is a copy
   epsilon_start: 1.0

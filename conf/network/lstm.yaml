@@ -4,5 +4,6 @@ _settings_: rlrun.settings.groups.LSTM
 hidden: [64] # the encoder's layers; for images, they follow the convolutions of small_cnn
 activation: relu # or leaky_relu, tanh
 init: orthogonal # or uniform, PyTorch's default
+layer_norm: false # before each of the encoder's activations
 units: 64
 unroll: 16 # PPO cuts a rollout into sequences of up to this many steps, over which gradients reach back

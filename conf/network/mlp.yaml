@@ -3,3 +3,4 @@ _settings_: rlrun.settings.groups.MLP
 hidden: [64, 64]
 activation: relu # or leaky_relu, tanh
 init: uniform # PyTorch's default; or orthogonal
+layer_norm: false # before each activation

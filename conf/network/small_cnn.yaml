@@ -7,3 +7,4 @@ strides: [4, 2]
 hidden: [256]
 activation: relu # or leaky_relu, tanh
 init: orthogonal # or uniform, PyTorch's default
+layer_norm: false # before each activation

@@ -1,35 +1,49 @@
 """Deep Q-learning (Mnih et al. 2015), with optional double targets (van Hasselt et al. 2016).
 
-Dueling heads are the policy's, and n-step returns and priorities are the buffer's.
+The value head, dueling streams and noisy layers are the network's, and n-step returns and priorities the buffer's.
+With all of them it is Rainbow (Hessel et al. 2018).
 """
 
 import torch
+from torch import Tensor
 
-from rlrun.buffers.replay import priorities
+from rlrun.buffers.replay import ranking
 from rlrun.buffers.uniform import Batch
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
-from rlrun.ops.losses import only_legal, pick, regression_loss
+from rlrun.ops.losses import only_legal
 from rlrun.ops.schedules import linear, multiples_between
 from rlrun.optim.target import Target
 from rlrun.parts import Parts
 from rlrun.policies.epsilon_greedy import EpsilonGreedyPolicy
 from rlrun.settings import algos
 
+_NONE = None, None, None
+
 
 class DQN(Agent):
+    optional = ("noise",)
     policy: EpsilonGreedyPolicy
 
     def __init__(self, parts: Parts, settings: algos.DQN) -> None:
         self.settings = settings
-        stream_width = settings.stream_width if settings.dueling else None
-        self.policy = parts.policy(EpsilonGreedyPolicy, stream_width=stream_width, output_gain=settings.output_gain)
+        has_streams = settings.dueling or settings.noisy or settings.head == "implicit"
+        self.policy = parts.policy(
+            EpsilonGreedyPolicy,
+            stream_width=settings.stream_width if has_streams else None,
+            output_gain=settings.output_gain,
+            dueling=settings.dueling,
+            head=settings.described_head,
+            noise_std=settings.noise_std if settings.noisy else None,
+        )
         self.policy.epsilon = self.epsilon(0)
         self.statistics = parts.statistics(self.policy, settings.gamma)
         self.optimizer = parts.optimizer(self.policy.q, max_grad_norm=settings.max_grad_norm)
         self.target = Target(self.policy.q)
         self.replay = parts.replay(settings)
         self.horizon = self.replay.horizon
+        self.noise = parts.noise("update")
+        self._head, self._target_z = self.policy.q.returns, self.target.network.z
         self._update = parts.capture(self.update)
         self._follow = parts.capture(lambda: self.target.follow(settings.tau))
 
@@ -37,6 +51,8 @@ class DQN(Agent):
         settings = self.settings
         if step < settings.learning_starts:
             return 1.0
+        if settings.noisy:
+            return 0.0
         if step < settings.epsilon_delay:
             return settings.epsilon_start
         fallen_for = step - settings.epsilon_delay
@@ -48,26 +64,35 @@ class DQN(Agent):
         metrics = {"train/epsilon": self.policy.epsilon}
         if due := self.replay.add(rollout, step):
             self.optimizer.schedule(step - rollout.size)
-            metrics.update(self.replay.learn(due, self._update.each))
+            metrics.update(self.replay.learn(due, self.update_each))
             self.updates += due
         for _ in range(multiples_between(step - rollout.size, step, self.settings.target_every)):
             self._follow()
         return metrics
 
-    def update(self, batch: Batch) -> Metrics:
-        policy = self.policy
+    def update_each(self, batches: Batch) -> Metrics:
+        """Each of an update's three passes has its own noise for noisy layers, and its own fractions τ for IQN."""
+        count, size, q = *batches.reward.shape, self.policy.q
+        noise = self.noise.normal(count, 3, q.noise_size) if q.noise_size else None
+        taus = self.noise.uniform(count, 3, size, self.settings.samples) if q.embedding is not None else None
+        return self._update.each(batches, noise, taus)
+
+    def update(self, batch: Batch, noise: Tensor | None = None, taus: Tensor | None = None) -> Metrics:
+        policy, head = self.policy, self._head
         obs, next_obs = policy.normalize(batch.obs), policy.normalize(batch.next_obs)
+        noises, fractions = (_NONE if draws is None else draws.unbind() for draws in (noise, taus))
 
         # y = r + γ maxₐ Q′(s′, a). With double targets, Q chooses the action and Q′ values it.
-        next_q = self.target(next_obs)
+        next_z = self._target_z(next_obs, noises[0], fractions[0])
         if self.settings.double:
             with torch.no_grad():
-                next_value = pick(next_q, only_legal(policy.q(next_obs), batch.next_mask).argmax(1))
+                next_q = head.mean(policy.q.z(next_obs, noises[1], fractions[1]))
+            next_z = head.pick(next_z, only_legal(next_q, batch.next_mask).argmax(1))
         else:
-            next_value = only_legal(next_q, batch.next_mask).amax(1)
-        target = torch.addcmul(policy.normalize_reward(batch.reward), batch.discount, next_value)
+            next_z = head.best(next_z, batch.next_mask)
 
-        q = pick(policy.q(obs), batch.action)
-        loss = regression_loss(q, target, self.settings.loss, batch.weight)
+        z = head.pick(policy.q.z(obs, noises[2], fractions[2]), batch.action)
+        reward = policy.normalize_reward(batch.reward)
+        loss, errors = head.loss(z, reward, batch.discount, next_z, batch.weight, fractions[2])
         grad_norm = self.optimizer.minimize(loss)
-        return {"loss/q": loss, "train/q": q, "train/grad_norm": grad_norm, **priorities(batch, q, target)}
+        return {"loss/q": loss, "train/q": head.mean(z), "train/grad_norm": grad_norm, **ranking(errors)}

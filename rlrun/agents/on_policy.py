@@ -1,6 +1,6 @@
-"""What PPO and TRPO share: turning a rollout into samples with advantages, and those into minibatches."""
+"""What PPO and TRPO share: turning a rollout into samples with advantages."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -36,11 +36,7 @@ class Preparer:
 
     def __call__(self, rollout: Rollout) -> tuple[Samples, float]:
         """The samples, with time changing slowest, and the share of the targets' variance that V explains."""
-
-        def flat(array: Array | None) -> Any:
-            return None if array is None else self._parts.view(array.reshape(rollout.size, *array.shape[2:]))
-
-        policy, extras = self._policy, rollout.extras
+        policy, extras, flat = self._policy, rollout.extras, self._parts.flat
         obs, action, mask, memory = map(flat, (rollout.obs, rollout.action, rollout.mask, extras.get("memory")))
         # Before the statistics move: this is the policy that acted.
         old_log_prob = self._log_prob(None if "output" in extras else obs, flat(extras.get("output")), action, mask)
@@ -76,33 +72,3 @@ class Preparer:
         for time in {*rollout.truncated.any(1).nonzero()[0].tolist(), len(value) - 1}:
             next_value[time] = self._values(view(rollout.next_obs[time]), None if after is None else view(after[time]))
         return next_value
-
-
-def minibatches(
-    parts: Parts, samples: Samples, rng: np.random.Generator, batch_size: int, rooms: dict[Any, Tensor]
-) -> Samples:
-    """One epoch's, stacked. They keep one shape, so each epoch leaves out a different remainder, if there is one.
-
-    With memory, each is a few whole sequences. `rooms` keeps the tensors, which the next call fills again.
-    """
-    total, copies = len(samples.action), parts.copies
-    longest = min(parts.unroll or 1, batch_size)
-    span = max(length for length in range(1, longest + 1) if total // copies % length == 0)
-    width = min(batch_size, total) // span
-    count = total // span // width
-    chunk, copy = np.divmod(rng.permutation(total // span)[: count * width].reshape(count, 1, width), copies)
-    rows = (chunk * span + np.arange(span)[:, None]) * copies + copy  # [count, span, width]
-
-    def taken(name: str, values: Tensor, which: Array) -> Tensor:
-        shape = (*which.shape, *values.shape[1:])
-        if (name, shape) not in rooms:
-            rooms[name, shape] = values.new_empty(shape)
-        room = rooms[name, shape]
-        torch.index_select(values, 0, parts.view(which.ravel()), out=room.view(-1, *values.shape[1:]))
-        return room
-
-    steps = rows.reshape(count, -1)
-    fields = {name: x if x is None else taken(name, x, steps) for name, x in samples._asdict().items() if name != "past"}
-    if (past := samples.past) is not None:
-        past = Past(taken("memory", past.memory, rows[:, 0]), taken("ended", past.ended, rows))
-    return Samples(**fields, past=past)

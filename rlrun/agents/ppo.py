@@ -1,10 +1,7 @@
 """Proximal policy optimisation, with the clipped objective (Schulman et al. 2017)."""
 
-from typing import Any
-
-from torch import Tensor
-
-from rlrun.agents.on_policy import Preparer, Samples, minibatches
+from rlrun.agents.minibatches import Minibatches
+from rlrun.agents.on_policy import Preparer, Samples
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.ops.losses import clipped_surrogate, regression_loss, standardize
@@ -18,7 +15,7 @@ class PPO(Agent):
     policy: StochasticPolicy
 
     def __init__(self, parts: Parts, settings: algos.PPO) -> None:
-        self.parts, self.settings = parts, settings
+        self.settings = settings
         critic = "shared" if settings.shared_trunk else "separate"
         self.policy = parts.policy(stochastic_policy(parts.unroll), initial_std=settings.initial_std, critic=critic)
         self.statistics = parts.statistics(self.policy, settings.gamma)
@@ -26,14 +23,14 @@ class PPO(Agent):
         self.rng = parts.rng("minibatches")
         self.horizon = settings.rollout_steps
         self.prepare = Preparer(parts, self.policy, self.statistics, settings.gamma, settings.lam)
-        self._rooms: dict[Any, Tensor] = {}
+        self.minibatches = Minibatches(parts, settings.batch_size)
         self._update = parts.capture(self.update)
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         samples, explained = self.prepare(rollout)
         self.optimizer.schedule(step - rollout.size)
         for _ in range(self.settings.epochs):
-            batches = minibatches(self.parts, samples, self.rng, self.settings.batch_size, self._rooms)
+            batches = self.minibatches(samples, self.rng)
             metrics = self._update.each(batches)
             self.updates += len(batches.action)
         return {**metrics, "train/explained_variance": explained}

@@ -64,4 +64,9 @@ class Replay(Stateful):
 
 def priorities(batch: Batch, prediction: Tensor, target: Tensor) -> Metrics:
     """The metric by which a prioritised buffer ranks a batch's rows, and nothing for any other buffer."""
-    return {} if batch.weight is None else {TD_ERROR: (target - prediction.detach()).abs()}
+    return ranking(None if batch.weight is None else (target - prediction.detach()).abs())
+
+
+def ranking(errors: Tensor | None) -> Metrics:
+    """The same, from errors of any kind."""
+    return {} if errors is None else {TD_ERROR: errors}

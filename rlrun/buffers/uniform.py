@@ -33,6 +33,7 @@ class Batch(NamedTuple):
     next_obs: Tensor
     next_mask: Tensor | None = None
     weight: Tensor | None = None  # of each one's loss, where they were not drawn uniformly
+    mask: Tensor | None = None  # at `obs`, for an algorithm that asks for it
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class BufferNeeds:
     rng: np.random.Generator
     device: torch.device
     steps: int  # the length of the run
+    both_masks: bool = False
 
 
 class UniformBuffer(Stateful):
@@ -60,7 +62,7 @@ class UniformBuffer(Stateful):
     def __init__(self, needs: BufferNeeds, settings: groups.UniformBuffer) -> None:
         self._copies, self._gamma, self._n_step = needs.copies, needs.gamma, needs.n_step
         self._slots = settings.capacity // needs.copies
-        self._columns, rows, image = _columns(needs.spec), self._slots * needs.copies, needs.spec.observations
+        self._columns, rows, image = _columns(needs), self._slots * needs.copies, needs.spec.observations
         self.frames: Frames | None = None
         if image.is_image:
             check_memory(rows, stack_and_size(image.shape)[1], torch.device("cpu"))
@@ -178,10 +180,12 @@ def _same_rows(these: Array, those: Array) -> Array:
     return (these == those).reshape(len(these), -1).all(1)
 
 
-def _columns(spec: EnvSpec) -> Columns:
+def _columns(needs: BufferNeeds) -> Columns:
+    spec = needs.spec
     obs, real = (spec.observations.dtype, spec.observations.shape), (np.dtype(np.float32), ())
     action = (spec.actions.dtype, spec.actions.shape)
     columns: Columns = {"obs": obs, "action": action, "reward": real, "discount": real, "next_obs": obs}
     if spec.masked:
-        columns["next_mask"] = (np.dtype(bool), (spec.actions.size,))
+        names = ("next_mask", "mask") if needs.both_masks else ("next_mask",)
+        columns |= dict.fromkeys(names, (np.dtype(bool), (spec.actions.size,)))
     return columns

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -16,12 +19,19 @@ class Noise(Stateful):
     def __init__(self, rng: np.random.Generator, runtime: Runtime) -> None:
         self.rng = rng
         self._runtime = runtime
-        self._by_shape: dict[tuple[int, ...], Mirror] = {}
+        self._by_shape: dict[tuple[str, tuple[int, ...]], Mirror] = {}
 
     def normal(self, *shape: int) -> torch.Tensor:
         """Standard normal values, in a tensor that the next call with this shape fills again."""
-        if (mirror := self._by_shape.get(shape)) is None:
-            mirror = self._by_shape[shape] = self._runtime.mirror(torch.zeros(shape))
-        self.rng.standard_normal(dtype=np.float32, out=mirror.array)
+        return self._fill(self.rng.standard_normal, shape)
+
+    def uniform(self, *shape: int) -> torch.Tensor:
+        """The same, with values from 0 to 1."""
+        return self._fill(self.rng.random, shape)
+
+    def _fill(self, draw: Callable[..., Any], shape: tuple[int, ...]) -> torch.Tensor:
+        if (mirror := self._by_shape.get(key := (draw.__name__, shape))) is None:
+            mirror = self._by_shape[key] = self._runtime.mirror(torch.zeros(shape))
+        draw(dtype=np.float32, out=mirror.array)
         mirror.push()
         return mirror.tensor

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlrun.core.actions import ContinuousActions, DiscreteActions, actions_of
+from rlrun.core.goals import Goals
 from rlrun.core.observations import Observations, Signs
 
 
@@ -20,6 +21,7 @@ class EnvSpec:
         self.actions = actions_of(action_space)
         self.masked = masked
         self.true_values: Callable[[float | None], Any] | None = None  # the environment's method, if it has one
+        self.goals: Goals | None = None
 
     @property
     def discrete(self) -> DiscreteActions:

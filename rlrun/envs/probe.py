@@ -10,6 +10,7 @@ import numpy as np
 
 from rlrun.core.actions import DiscreteActions
 from rlrun.core.errors import InputError
+from rlrun.core.goals import Goals
 from rlrun.core.spec import EnvSpec
 from rlrun.envs.copy import BadOutput, Copy
 from rlrun.envs.maker import Env, EnvMaker
@@ -37,11 +38,21 @@ def probe(make: EnvMaker) -> EnvSpec:
         spec.masked = isinstance(spec.actions, DiscreteActions) and find_mask(obs, info) is not None
         if isinstance(env.observation_space, gym.spaces.Discrete) and env.has_wrapper_attr("true_values"):
             spec.true_values = method if callable(method := env.get_wrapper_attr("true_values")) else None
+        spec.goals = _goals(env)
         try:
             _step(Copy(env, spec), name)
         except BadOutput as error:
             raise InputError(f"{name} cannot be used: {error}.") from None
         return spec
+
+
+def _goals(env: Env) -> Goals | None:
+    reward, terminated = (
+        env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
+        for name in ("compute_reward", "compute_terminated")
+    )
+    space: Any = env.observation_space
+    return Goals(space, reward, terminated) if callable(reward) and Goals.are_in(space) else None
 
 
 def _reset(env: Env, name: str) -> tuple[Any, Any]:

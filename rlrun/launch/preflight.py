@@ -12,6 +12,7 @@ from rlrun.envs.maker import Env, EnvMaker
 from rlrun.envs.probe import probe
 from rlrun.run.plan import Plan, Watcher
 from rlrun.settings.algos import ACTION_KINDS
+from rlrun.settings.groups import HindsightBuffer
 from rlrun.settings.run import Config
 
 Factory = Callable[..., Env]
@@ -27,6 +28,11 @@ def make_plan(
     make, make_eval = EnvMaker(config.env, factory), EnvMaker(config.env, factory, config.eval.env_kwargs)
     spec = probe(make)
     _check_fit(config, spec)
+    if isinstance(config.buffer.settings, HindsightBuffer) and spec.goals is None:
+        raise InputError(
+            f"buffer=hindsight needs goals, which {config.env.id} does not have.\nGive it a Dict observation with "
+            "achieved_goal and desired_goal of one shape, and a method compute_reward(achieved_goal, desired_goal, info)."
+        )
     if config.eval.env_kwargs and config.eval.episodes:
         _check_alike(spec, probe(make_eval))
     return Plan(config, spec, make, make_eval, import_folders, hooks, watcher)

@@ -27,7 +27,7 @@ class CNN(nn.Module):
         self.convolutions = nn.ModuleList()
         for filters, kernel, stride in zip(settings.channels, settings.kernels, settings.strides, strict=True):
             kernel, stride = (kernel, stride) if min(sides) >= 2.5 * kernel else (min(3, kernel, *sides), 1)
-            self.convolutions.append(Convolution(channels, filters, kernel, stride, settings.init))
+            self.convolutions.append(Convolution(channels, filters, kernel, stride, settings))
             channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
         self.dense = MLP((*sides, channels), settings)
 
@@ -43,13 +43,15 @@ class CNN(nn.Module):
 class Convolution(nn.Module):
     """Its weights, and so its outputs, have their channels last, which is the quick order on a CPU."""
 
-    def __init__(self, channels: int, filters: int, kernel: int, stride: int, init: str) -> None:
+    def __init__(self, channels: int, filters: int, kernel: int, stride: int, settings: groups.CNN) -> None:
         super().__init__()
         self.stride, patch = stride, nn.Linear(kernel * kernel * channels, filters)
-        if init == "orthogonal":
+        if settings.init == "orthogonal":
             nn.init.orthogonal_(patch.weight, math.sqrt(2))
             nn.init.zeros_(patch.bias)
         self.weight, self.bias = nn.Parameter(patch.weight.detach().view(filters, kernel, kernel, -1)), patch.bias
+        self.norm = nn.LayerNorm(filters) if settings.layer_norm else None  # over each place's channels
 
     def forward(self, images: Tensor) -> Tensor:
-        return functional.conv2d(images, self.weight.permute(0, 3, 1, 2), self.bias, self.stride)
+        features = functional.conv2d(images, self.weight.permute(0, 3, 1, 2), self.bias, self.stride)
+        return features if self.norm is None else self.norm(features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)

@@ -38,10 +38,10 @@ class Forward:
         return run(obs, extra)
 
     def _choose(self, obs: Array, extra: Array | None) -> Callable[..., Array]:
-        network = self.network
+        network, body = self.network, self.network.body
         if self.runtime.compiles and (compiled := self._compiled(obs, extra)):
             return compiled
-        is_plain = type(network) is Network and type(network.body) is MLP and not network.is_scaled
+        is_plain = network.is_plain and type(body) is MLP and body.norms is None and not network.is_scaled
         is_small = len(obs) * max(weight.numel() for weight in network.parameters()) <= _NUMPY_LIMIT
         if is_plain and is_small and extra is None and self.runtime.device.type == "cpu":
             return self._in_numpy()

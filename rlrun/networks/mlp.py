@@ -23,6 +23,7 @@ class MLP(nn.Module):
         layers = list(map(nn.Linear, sizes, sizes[1:]))
         self.layers = nn.ModuleList(layers)
         self._weights = [(layer.weight, layer.bias) for layer in layers]  # a module's attributes are slow to look up
+        self.norms = nn.ModuleList(map(nn.LayerNorm, settings.hidden)) if settings.layer_norm else None
         self.activation, self._is_sparse = settings.activation, False
         if settings.init == "orthogonal":
             for layer in layers:
@@ -39,6 +40,10 @@ class MLP(nn.Module):
         activation = ACTIVATIONS[self.activation]
         if features.dim() > 2:
             features = features.flatten(1)
+        if self.norms is not None:
+            for layer, norm in zip(self.layers, self.norms, strict=True):
+                features = activation(norm(layer(features)))
+            return features
         if self._is_sparse:
             features = activation(self.layers[0](features))
         for weight, bias in self._weights:

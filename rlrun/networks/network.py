@@ -30,13 +30,15 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.is_image, self.is_scaled = observations.is_image, observations.is_scaled
+        self.is_plain = type(self) is Network  # a body and one linear layer, and nothing else
         self.in_bf16 = False  # the body's products; weights, the output layer and losses stay in fp32
         shape = observations.shape if self.is_image else (len(observations.measured) + extra,)
         self.body = make_body(shape)
-        self._written_out = len(observations.measured) if observations.is_sparse else 0  # for a body that needs it so
+        self._signs = len(observations.measured) if observations.is_sparse else 0
+        self._writes_out = observations.is_sparse  # for a body that needs them so
         if observations.is_sparse and type(self.body) is MLP and self.body.layers and not extra:
             self.body.take_signs()
-            self._written_out = 0
+            self._writes_out = False
         width = self._head_inputs(shape)
         if self.is_image and extra:  # extra inputs cannot join an image, so they join its features
             self.join = nn.Linear(width + extra, width)
@@ -51,9 +53,13 @@ class Network(nn.Module):
         if self.is_image:
             features = self._through_body(obs / 255)
             return features if extra is None else torch.relu(self.join(torch.cat([features, extra], 1)))
-        if self._written_out:
-            obs = written_out(obs, self._written_out)
+        if self._writes_out:
+            obs = written_out(obs, self._signs)
         return self._through_body(obs if extra is None else torch.cat([obs, extra], 1))
+
+    def differentiable_twice(self, obs: Tensor) -> Tensor:
+        """The same observations, in a form through which gradients have gradients."""
+        return written_out(obs, self._signs) if self._signs else obs
 
     def _head_inputs(self, shape: tuple[int, ...]) -> int:
         return _width(self.body, shape)

@@ -27,3 +27,24 @@ def gaussian(mean: Tensor, log_std: Tensor, action: Tensor) -> tuple[Tensor, Ten
     log_normalizer = (log_std + _LOG_SQRT_2PI).sum(-1)
     log_prob = -0.5 * ((action - mean) / log_std.exp()).square().sum(-1) - log_normalizer
     return log_prob, (log_normalizer + 0.5 * mean.shape[-1]).expand_as(log_prob)
+
+
+def squashed_gaussian(mean: Tensor, log_std: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
+    """a = tanh(u) for u = μ + σ ε, and log π(a) = log N(u) − Σ log(1 − tanh² u) (Haarnoja et al. 2018, equation 21)."""
+    raw = mean + log_std.exp() * normal
+    size = raw.abs()
+    log_slope = 2 * (math.log(2) - size - (1 + (-2 * size).exp()).log())  # stays finite where tanh rounds to 1
+    return raw.tanh(), -(0.5 * normal.square() + log_std + _LOG_SQRT_2PI + log_slope).sum(1)
+
+
+def categorical_kl(old: Tensor, new: Tensor, counts: tuple[int, ...]) -> Tensor:
+    """KL(old ‖ new) for each row, from logits laid out as for `categorical`."""
+    pairs = zip(old.split(list(counts), 1), new.split(list(counts), 1), strict=True)
+    terms = [(p.softmax(1) * (p.log_softmax(1) - q.log_softmax(1))).sum(1) for p, q in pairs]
+    return sum(terms[1:], terms[0])
+
+
+def gaussian_kl(old_mean: Tensor, old_log_std: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    """KL(old ‖ new) for each row."""
+    spread = ((2 * old_log_std).exp() + (old_mean - mean).square()) / (2 * log_std).exp()
+    return (log_std - old_log_std + 0.5 * (spread - 1)).sum(1)

@@ -53,6 +53,13 @@ def gae(
     return discounted_sums(ratio * td_error, ratio * discounts)
 
 
+def lambda_returns(reward: Array, next_value: Array, terminated: Array, ended: Array, gamma: float, lam: float) -> Array:
+    """Gₜ = rₜ + γ ((1 − λ) V(sₜ₊₁) + λ Gₜ₊₁), with V(sₜ₊₁) alone at the last step and where an episode is truncated."""
+    carried = lam * ~ended
+    carried[-1] = 0
+    return discounted_sums(reward + gamma * (1 - carried) * next_value * ~terminated, gamma * carried)
+
+
 def products_before(factors: Tensor, ended: Tensor) -> Tensor:
     """At each step, the product of the factors of its episode's earlier steps. The last step must end an episode."""
     # pₜ = 1 at an episode's first step, and else factorsₜ₋₁ pₜ₋₁: a discounted sum, with time reversed.

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import copy
+from typing import Generic, TypeVar
 
 from torch import Tensor, nn
 
 from rlrun.core.stateful import Stateful
 from rlrun.optim.flat import flat_view
 
+M = TypeVar("M", bound=nn.Module)
 
-class Target(Stateful):
+
+class Target(Stateful, Generic[M]):
     """A copy of a network that takes no gradients and moves only when told to. Build it after the optimiser."""
 
-    def __init__(self, source: nn.Module) -> None:
+    def __init__(self, source: M) -> None:
         self.network = copy.deepcopy(source).eval()
         self._source = flat_view(trainable(source))
         self._weights = flat_view(trainable(self.network))

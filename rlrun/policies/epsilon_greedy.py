@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from torch import Tensor
 
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
-from rlrun.networks.dueling import Dueling
+from rlrun.networks.heads import HEADS
+from rlrun.networks.q import QNetwork
 from rlrun.ops.losses import only_legal
 from rlrun.policies.policy import Blueprint, Policy
 
 
 class EpsilonGreedyPolicy(Policy):
-    """argmaxₐ Q(s, a), or with probability ε a uniform action."""
+    """argmaxₐ Q(s, a), or with probability ε a uniform action. Noisy layers take new noise at each exploring step."""
 
-    def __init__(self, blueprint: Blueprint, stream_width: int | None = None, output_gain: float = 1.0) -> None:
-        """With a `stream_width`, Q is a dueling network."""
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        stream_width: int | None = None,
+        output_gain: float = 1.0,
+        dueling: bool = True,
+        head: Sequence[Any] = ("scalar",),
+        noise_std: float | None = None,
+        layer_norm: bool = False,
+    ) -> None:
+        """`head` is a name from HEADS, and its arguments. With no `stream_width`, there are no streams to duel."""
         super().__init__(blueprint)
-        self._actions = actions = self.spec.discrete
-        if stream_width is None:
-            self.q = self.make_network(actions.size, gain=output_gain)
-        else:
-            body, observations = blueprint.network.build, self.spec.observations
-            self.q = self.place(Dueling(body, observations, actions.size, stream_width, output_gain))
-        self._q = self.make_forward(self.q)
+        self._actions, body, returns = self.spec.discrete, blueprint.network, HEADS[head[0]](*head[1:])
+        body = body.replace(layer_norm=True) if layer_norm and body.get("layer_norm") is False else body
+        shape = self._actions.size, returns, stream_width, dueling, noise_std, output_gain
+        self.q = self.place(QNetwork(body.build, self.spec.observations, *shape))
+        self._q, self._noisy_q = self.make_forward(self.q), self.make_forward(self.q)
+        self._noise_size = self.q.noise_size
         self.epsilon = 1.0
 
     def act(
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
     ) -> Decision:
+        noise = rng.standard_normal(self._noise_size, np.float32) if explore and self._noise_size else None
         if explore and len(obs) == 1:  # the usual case, for which arrays of draws would cost as much as the network
             if rng.random() < self.epsilon:
                 return self._actions.random(rng, 1, mask), None, None
             explore = False
-        action = self._actions.best(self._q(self.normalize(obs)), mask)
+        action = self._actions.best((self._q if noise is None else self._noisy_q)(self.normalize(obs), noise), mask)
         if explore and (exploring := rng.random(len(obs)) < self.epsilon).any():
             np.copyto(action, self._actions.random(rng, len(obs), mask), where=exploring)
         return action, None, None

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from torch import Tensor
 
 from rlrun.capture.runtime import Runtime
+from rlrun.core.errors import InputError
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
 from rlrun.core.spec import EnvSpec
@@ -22,6 +23,7 @@ from rlrun.settings import groups
 from rlrun.settings.component import Component
 
 Values = TypeVar("Values", Array, Tensor)
+N = TypeVar("N", bound=Network)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Policy(Stateful):
 
     transient = ("spec",)
     optional = ("pixel_gain",)
+    takes_lstm: ClassVar[bool] = False
 
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint, self.spec = blueprint, blueprint.spec
@@ -83,9 +86,11 @@ class Policy(Stateful):
         """A new network of the kind that the `network` group chose. `hidden` replaces `network.hidden`."""
         body = self.blueprint.network if hidden is None else self.blueprint.network.replace(hidden=tuple(hidden))
         kind = Recurrent if isinstance(body.settings, groups.LSTM) else Network
+        if kind is Recurrent and not self.takes_lstm:
+            raise InputError(f"{type(self).__name__} carries no network's memory. Use network=mlp, or algo=ppo or a2c.")
         return self.place(kind(body.build, self.spec.observations, outputs, extra, gain))
 
-    def place(self, network: Network) -> Network:
+    def place(self, network: N) -> N:
         """Give a network the run's device and precision."""
         network.in_bf16 = self.blueprint.runtime.precision == "bf16"
         return network.to(self.blueprint.runtime.device)

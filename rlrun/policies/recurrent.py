@@ -20,6 +20,7 @@ class RecurrentPolicy(StochasticPolicy):
     `act` also gives the memory before and after each step, so that learning can start a sequence anywhere.
     """
 
+    takes_lstm = True
     actor: Recurrent
 
     def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate", gain: float = 0.01) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
 from rlrun.networks.network import Network
 from rlrun.networks.recurrent import Past
-from rlrun.ops.distributions import categorical, gaussian
+from rlrun.ops.distributions import categorical, categorical_kl, gaussian, gaussian_kl
 from rlrun.ops.losses import only_legal
 from rlrun.policies.policy import Blueprint, Policy
 
@@ -75,6 +76,13 @@ class StochasticPolicy(Policy):
         output = self.actor_output(obs, past)
         value = output[:, -1] if self._is_shared else None if self.critic is None else self.value(obs, None, past)
         return *self.judge_output(output, action, mask), value
+
+    def divergence_from(self, old: Tensor, mask: Tensor | None) -> Callable[[Tensor], Tensor]:
+        """KL(π as it is now ‖ π as it will be) in each state, as a function of the actor's output then."""
+        if (discrete := self._discrete) is not None:
+            return lambda new: categorical_kl(only_legal(old, mask), only_legal(new, mask), discrete.counts)
+        old_log_std = self.log_std.detach().clone()
+        return lambda new: gaussian_kl(old, old_log_std, new, self.log_std)
 
     def actor_output(self, obs: Tensor, past: Past | None) -> Tensor:
         """The logits or the mean, and with a shared trunk, the value after them."""

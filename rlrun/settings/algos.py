@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.parse import Count, Fraction, NonNegative, Positive, PositiveCount, Rate, added
+from rlrun.settings.parse import Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
 
 ACTION_KINDS = {
     "discrete": "Discrete",
@@ -22,6 +22,7 @@ class AlgoSettings:
 
     actions: ClassVar[tuple[str, ...]] = tuple(ACTION_KINDS)
     replays: ClassVar[bool] = False
+    remembers: ClassVar[bool] = False  # with network=lstm
 
     def planned_updates(self, steps: int, copies: int) -> float:
         """About how many gradient steps a run will take, from which `compile=auto` decides."""
@@ -66,6 +67,23 @@ class DQN(ReplaySettings):
     dueling: bool = added(False)
     stream_width: PositiveCount = added(64)
     output_gain: NonNegative = added(1.0)
+    head: Literal["scalar", "categorical", "quantile", "implicit"] = added("scalar")
+    atoms: Annotated[int, Range(2)] = added(51)
+    v_min: float = added(-10.0)
+    v_max: float = added(10.0)
+    samples: PositiveCount = added(8)
+    huber_threshold: NonNegative = added(1.0)
+    noisy: bool = added(False)
+    noise_std: Positive = added(0.5)
+
+    @property
+    def described_head(self) -> list[Any]:
+        """Its name and its arguments, as plain data."""
+        arguments = {"scalar": [self.loss], "categorical": [self.atoms, self.v_min, self.v_max]}
+        return [self.head, *arguments.get(self.head, [self.atoms, self.huber_threshold])]
+
+    def check(self, config: Any) -> None:
+        check_support(self.v_min, self.v_max)
 
 
 @dataclass(frozen=True)
@@ -95,6 +113,8 @@ class DDPG(ReplaySettings):
 
 @dataclass(frozen=True)
 class PPO(AlgoSettings):
+    remembers = True
+
     gamma: Fraction
     lam: Fraction
     rollout_steps: PositiveCount
@@ -110,3 +130,8 @@ class PPO(AlgoSettings):
 
     def planned_updates(self, steps: int, copies: int) -> float:
         return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)
+
+
+def check_support(v_min: float, v_max: float) -> None:
+    if v_min >= v_max:
+        raise InputError(f"algo.v_min must be below algo.v_max, but they are {v_min:g} and {v_max:g}.")

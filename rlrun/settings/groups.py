@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.parse import Decay, Fraction, NonNegative, Positive, PositiveCount
+from rlrun.settings.parse import Decay, Fraction, NonNegative, Positive, PositiveCount, added
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class MLP:
     hidden: tuple[PositiveCount, ...]
     activation: Literal["relu", "leaky_relu", "tanh"]
     init: Literal["uniform", "orthogonal"]
+    layer_norm: bool = added(False)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class LSTM(MLP):
 
     def for_images(self) -> CNN:
         """The convolutions of small_cnn."""
-        return CNN(self.hidden, self.activation, self.init, channels=(16, 32), kernels=(8, 4), strides=(4, 2))
+        return CNN(self.hidden, self.activation, self.init, (16, 32), (8, 4), (4, 2), layer_norm=self.layer_norm)
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ class SGD(OptimizerSettings):
 @dataclass(frozen=True)
 class UniformBuffer:
     capacity: PositiveCount
+
+
+@dataclass(frozen=True)
+class HindsightBuffer(UniformBuffer):
+    share: Fraction
+    strategy: Literal["future", "final"]
 
 
 @dataclass(frozen=True)

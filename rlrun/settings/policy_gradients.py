@@ -1,4 +1,4 @@
-"""The settings of the plain policy gradients."""
+"""The settings of the plain policy gradients, and of TRPO."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from rlrun.core.errors import InputError
 from rlrun.settings.algos import AlgoSettings
-from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount, added
+from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount, Rate, added
 
 
 @dataclass(frozen=True)
 class PolicyGradient(AlgoSettings):
+    remembers = True
+
     gamma: Fraction
     shared_trunk: bool
     value_loss: Literal["huber", "squared"]
@@ -37,6 +39,8 @@ class PolicyGradient(AlgoSettings):
 @dataclass(frozen=True)
 class OffPolicy(AlgoSettings):
     """The keys of an algorithm that explores with uniform actions mixed in."""
+
+    remembers = False
 
     epsilon: Fraction
     max_ratio: Positive | None
@@ -78,3 +82,21 @@ class A3C(ActorCritic):
     def check(self, config: Any) -> None:
         if config.device not in ("auto", "cpu"):
             raise InputError(f"algo={config.algo.name} shares its weights in the CPU's memory. Use device=cpu or auto.")
+
+
+@dataclass(frozen=True)
+class TRPO(AlgoSettings):
+    gamma: Fraction
+    lam: Fraction
+    rollout_steps: PositiveCount
+    max_kl: Positive
+    cg_iterations: PositiveCount
+    cg_damping: Positive
+    backtracks: PositiveCount
+    backtrack_factor: Rate
+    epochs: PositiveCount
+    batch_size: PositiveCount
+    initial_std: Positive
+
+    def planned_updates(self, steps: int, copies: int) -> float:
+        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)

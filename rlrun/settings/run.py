@@ -9,6 +9,7 @@ from typing import Any, Literal
 from rlrun.core.errors import InputError
 from rlrun.settings.algos import AlgoSettings
 from rlrun.settings.component import Component
+from rlrun.settings.groups import LSTM, HindsightBuffer
 from rlrun.settings.parse import Auto, Count, PositiveCount, added, fields_as_data, parse
 from rlrun.settings.policy_gradients import A3C
 
@@ -98,6 +99,7 @@ class Config(RunSettings):
         fields: dict[str, Any] = vars(settings) | {group: Component.parse(group, data[group]) for group in GROUPS}
         config = cls(**fields)
         config._check_buffer()
+        config._check_memory()
         if isinstance(config.algo.settings, AlgoSettings):
             config.algo.settings.check(config)
         return config
@@ -117,9 +119,21 @@ class Config(RunSettings):
             raise InputError(f"algo={self.algo.name} learns from replay, but buffer=none. Use buffer=uniform.")
         if replays is False and self.buffer.target is not None:
             raise InputError(f"algo={self.algo.name} has no replay, so it cannot use buffer={self.buffer.name}.")
+        if isinstance(self.buffer.settings, HindsightBuffer) and self.algo.get("n_step", 1) > 1:
+            raise InputError(
+                "buffer=hindsight changes a step's goal, and the steps after it were taken for another.\n"
+                "Set algo.n_step=1."
+            )
         least = self.env.num_envs * self.algo.get("n_step", 1)
         if replays and self.buffer.get("capacity", least) < least:
             raise InputError(f"buffer.capacity must be at least env.num_envs × algo.n_step, which is {least}.")
+
+    def _check_memory(self) -> None:
+        if isinstance(self.network.settings, LSTM) and self.algo.get("remembers") is False:
+            raise InputError(
+                f"algo={self.algo.name} does not learn from sequences, so it cannot use network={self.network.name}.\n"
+                "Use algo=ppo or algo=a2c (see `rlrun list`), or stack observations with a wrapper in env.wrappers."
+            )
 
 
 def flatten(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:

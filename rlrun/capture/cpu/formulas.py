@@ -65,6 +65,7 @@ REAL_ONLY = {
     "pow": "power({self}, {exponent})",
     "exp": "exponential({self})",
     "log": "logarithm({self})",
+    "cos": "cosine({self})",
     "tanh": "hyperbolic_tangent({self})",
     "tanh_backward": "{grad_output} * (1 - {output} * {output})",
     "sigmoid": "1 / (1 + exponential(-{self}))",

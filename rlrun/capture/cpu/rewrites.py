@@ -62,6 +62,26 @@ def softmax_backward(grad: Tensor, output: Tensor, dim: int, dtype: Any) -> Tens
     return output * (grad - (grad * output).sum(dim, keepdim=True))
 
 
+def layer_norm(x: Tensor, shape: list[int], weight: Tensor | None, bias: Tensor | None, eps: float) -> Any:
+    if x.dtype != torch.float32 or len(shape) != 1 or weight is None or bias is None:
+        return NotImplemented
+    centre = x.mean(-1, keepdim=True)
+    centred = x - centre
+    scale = (centred.square().mean(-1, keepdim=True) + eps).rsqrt()
+    return centred * scale * weight + bias, centre, scale
+
+
+def layer_norm_backward(grad: Tensor, x: Tensor, shape: list[int], centre: Tensor, scale: Tensor, *rest: Any) -> Any:
+    weight, bias, wanted = rest
+    if x.dtype != torch.float32 or len(shape) != 1 or weight is None or bias is None:
+        return NotImplemented
+    normed, inner, rows = (x - centre) * scale, grad * weight, list(range(x.dim() - 1))
+    both, weighted = inner * normed, grad * normed
+    of_x = (inner - inner.mean(-1, keepdim=True) - normed * both.mean(-1, keepdim=True)) * scale
+    found = of_x, weighted.sum(rows) if rows else weighted, grad.sum(rows) if rows else grad
+    return tuple(each if is_wanted else None for each, is_wanted in zip(found, wanted, strict=True))
+
+
 def power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, Tensor) or not base.is_floating_point() or exponent not in (1, 2):
         return NotImplemented
@@ -138,6 +158,8 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "mean": mean,
     "mse_loss": mse_loss,
     "mse_loss_backward": mse_loss_backward,
+    "native_layer_norm": layer_norm,
+    "native_layer_norm_backward": layer_norm_backward,
     "pow": power,
     "scatter_add": scatter_add,
     "select_backward": select_backward,

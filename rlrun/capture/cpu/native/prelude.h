@@ -91,6 +91,7 @@ INLINE double power(double x, double y) { return __builtin_pow(x, y); }
 INLINE float logarithm(float x) { return __builtin_logf(x); }
 INLINE double logarithm(double x) { return __builtin_log(x); }
 INLINE double exponential(double x) { return __builtin_exp(x); }
+INLINE double cosine(double x) { return __builtin_cos(x); }
 INLINE double hyperbolic_tangent(double x) { return __builtin_tanh(x); }
 
 // The C library's exp and tanh take one number at a time. These have no branches, so a loop of them is vectorised.
@@ -118,6 +119,14 @@ INLINE float hyperbolic_tangent(float x) {
   const float size = __builtin_fabsf(x), fraction = reduced_expm1(size > 10.f ? 20.f : 2 * size, n);
   const float numerator = two_to(n) * fraction + (two_to(n) - 1);
   return __builtin_copysignf(numerator / (numerator + 2), x);
+}
+
+// With x = 2π (n + t) and |t| ≤ 1/2, cos x = sin(2π (1/4 − |t|)), by its Taylor series, whose next term is below 1e-9.
+INLINE float cosine(float x) {
+  const double turns = x * 0.15915494309189535, t = turns - ((turns + 6755399441055744.) - 6755399441055744.);
+  const float r = (0.25 - __builtin_fabs(t)) * 6.283185307179586, s = r * r;
+  const float tail = 1 / 362880.f + s * (-1 / 39916800.f + s * (1 / 6227020800.f));
+  return r + r * s * (-1 / 6.f + s * (1 / 120.f + s * (-1 / 5040.f + s * tail)));
 }
 
 // Reductions over `length` elements that lie `stride` apart. Sums run in lanes, in an order fixed by the length.

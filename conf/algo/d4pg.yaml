@@ -1,0 +1,19 @@
+# @package _global_
+# DDPG with a categorical critic, n-step returns and priorities, on several copies.
+defaults:
+  - ddpg
+  - _self_
+  - override /buffer: prioritized
+
+algo:
+  _target_: rlrun.agents.d4pg.D4PG
+  _settings_: rlrun.settings.off_policy.D4PG
+  n_step: 5
+  noise_scale: 0.3
+  atoms: 51
+  v_min: -10.0 # the ends of the critic's atoms
+  v_max: 10.0
+
+env:
+  normalize_reward: true # so that returns lie between v_min and v_max
+  num_envs: 8

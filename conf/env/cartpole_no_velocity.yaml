@@ -1,0 +1,1 @@
+id: rlrun.worlds.memory:cartpole_without_velocities

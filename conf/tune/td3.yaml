@@ -1,0 +1,9 @@
+maximize: eval/return
+space:
+  optimizer.lr: {low: 1.0e-4, high: 1.0e-2, log: true}
+  algo.gamma: [0.9, 0.95, 0.98, 0.99, 0.995, 0.999]
+  algo.tau: {low: 0.002, high: 0.05, log: true}
+  algo.noise_scale: {low: 0.05, high: 0.6, log: true}
+  algo.target_noise: [0.1, 0.2, 0.3]
+  algo.policy_delay: [1, 2, 3]
+  network.hidden: [[32, 32], [64, 64], [128, 128]]

@@ -1,0 +1,44 @@
+"""Distributed distributional DDPG (Barth-Maron et al. 2018, algorithm 1), with the copies as its actors.
+
+The n-step returns and the priorities are the buffer's.
+"""
+
+from torch import Tensor
+
+from rlrun.agents.deterministic import DeterministicAgent
+from rlrun.buffers.replay import ranking
+from rlrun.buffers.uniform import Batch
+from rlrun.core.protocols import Metrics
+from rlrun.parts import Parts
+from rlrun.settings import off_policy
+
+
+class D4PG(DeterministicAgent):
+    def __init__(self, parts: Parts, settings: off_policy.D4PG) -> None:
+        super().__init__(parts, settings, support=[settings.atoms, settings.v_min, settings.v_max])
+
+    def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
+        policy, head = self.policy, self.policy.returns
+        obs, next_obs = policy.normalize(batch.obs), policy.normalize(batch.next_obs)
+        assert head is not None
+
+        # The critic minimises its cross-entropy with r + γⁿ Z′(s′, μ′(s′)), projected onto its atoms (appendix A).
+        z, next_z = policy.critic(obs, batch.action), self.target_critic(next_obs, self.next_action(next_obs, noise))
+        reward = policy.normalize_reward(batch.reward)
+        critic_loss, errors = head.loss(z, reward, batch.discount, next_z, batch.weight, None)
+        critic_norm = self.critic_optimizer.minimize(critic_loss)
+
+        # The actor maximises E[Z(s, μ(s))] (equation 7).
+        actor_loss = -policy.value(obs, None).mean()
+        actor_norm = self.actor_optimizer.minimize(actor_loss)
+
+        self.target_critic.follow(self.settings.tau)
+        self.target_actor.follow(self.settings.tau)
+        return {
+            "loss/critic": critic_loss,
+            "loss/actor": actor_loss,
+            "train/q": head.mean(z),
+            "train/critic_grad_norm": critic_norm,
+            "train/actor_grad_norm": actor_norm,
+            **ranking(errors),
+        }

@@ -1,0 +1,67 @@
+"""What DDPG, TD3 and D4PG share: an actor and its critics, their targets, and replay. Each file gives its update."""
+
+from typing import Any
+
+from torch import Tensor
+
+from rlrun.buffers.uniform import Batch
+from rlrun.core.protocols import Agent, Metrics
+from rlrun.core.rollout import Rollout
+from rlrun.optim.target import Target
+from rlrun.parts import Parts
+from rlrun.policies.deterministic import DeterministicPolicy
+from rlrun.settings import algos
+
+
+class DeterministicAgent(Agent):
+    policy: DeterministicPolicy
+
+    def __init__(self, parts: Parts, settings: algos.DDPG, **options: Any) -> None:
+        self.settings = settings
+        self.policy = parts.policy(
+            DeterministicPolicy,
+            noise=settings.noise,
+            noise_scale=settings.noise_scale,
+            ou_theta=settings.ou_theta,
+            ou_dt=settings.ou_dt,
+            critic_hidden=settings.critic_hidden,
+            **options,
+        )
+        self.policy.warming_up = settings.learning_starts > 0
+        self.statistics = parts.statistics(self.policy, settings.gamma)
+        actor, critic, clip = self.policy.actor, self.policy.critic, settings.max_grad_norm
+        self.actor_optimizer = parts.optimizer(actor, lr=settings.actor_lr, max_grad_norm=clip)
+        self.critic_optimizer = parts.optimizer(
+            *self.policy.critics, lr=settings.critic_lr, weight_decay=settings.critic_weight_decay, max_grad_norm=clip
+        )
+        self.target_actor, self.target_critic = Target(actor), Target(critic)
+        self.replay = parts.replay(settings)
+        self.horizon = self.replay.horizon
+        self.noise = parts.noise("target")
+        self._update = parts.capture(self.update)
+
+    def learn(self, rollout: Rollout, step: int) -> Metrics:
+        self.statistics.update(rollout)
+        self.policy.warming_up = step < self.settings.learning_starts
+        if not (due := self.replay.add(rollout, step)):
+            return {}
+        self.actor_optimizer.schedule(step - rollout.size)
+        self.critic_optimizer.schedule(step - rollout.size)
+        self.updates += due
+        return self.replay.learn(due, self.update_each)
+
+    def update_each(self, batches: Batch) -> Metrics:
+        return self._update.each(batches, self.smoothing_noise(batches))
+
+    def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
+        raise NotImplementedError
+
+    def smoothing_noise(self, batches: Batch) -> Tensor | None:
+        return self.noise.normal(*batches.action.shape) if self.settings.target_noise else None
+
+    def next_action(self, next_obs: Tensor, noise: Tensor | None) -> Tensor:
+        """μ′(s′), optionally smoothed by clipped noise (Fujimoto et al. 2018, equation 14)."""
+        action, clip = self.target_actor(next_obs).tanh(), self.settings.target_noise_clip
+        if noise is None:
+            return action
+        return (action + (self.settings.target_noise * noise).clamp(-clip, clip)).clamp(-1, 1)

@@ -1,0 +1,57 @@
+"""The settings of TD3, D4PG, SAC and PQN."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from rlrun.settings.algos import DDPG, AlgoSettings, ReplaySettings, check_support
+from rlrun.settings.parse import Auto, Count, Fraction, Positive, PositiveCount, Range, Rate
+
+
+@dataclass(frozen=True)
+class TD3(DDPG):
+    policy_delay: PositiveCount
+
+
+@dataclass(frozen=True)
+class D4PG(DDPG):
+    atoms: Annotated[int, Range(2)]
+    v_min: float
+    v_max: float
+
+    def check(self, config: Any) -> None:
+        super().check(config)
+        check_support(self.v_min, self.v_max)
+
+
+@dataclass(frozen=True)
+class SAC(ReplaySettings):
+    actions = ("discrete", "continuous")
+
+    tau: Rate
+    actor_lr: Positive | None
+    critic_lr: Positive | None
+    temperature: Positive
+    tune_temperature: bool
+    target_entropy: Auto | float
+    max_grad_norm: Positive | None
+
+
+@dataclass(frozen=True)
+class PQN(AlgoSettings):
+    actions = ("discrete",)
+
+    gamma: Fraction
+    lam: Fraction
+    rollout_steps: PositiveCount
+    epochs: PositiveCount
+    batch_size: PositiveCount
+    layer_norm: bool
+    epsilon_start: Fraction
+    epsilon_end: Fraction
+    epsilon_steps: Count
+    max_grad_norm: Positive | None
+
+    def planned_updates(self, steps: int, copies: int) -> float:
+        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)
