@@ -20,13 +20,13 @@ def rates(names: list[str], peers: list[str], threads: list[int]) -> dict[tuple[
     rows, limits = [], []
     better: dict[tuple[str, str], int] = {}
     for name in names:
-        sides = ["compiled", "eager", *peers]
+        sides = ["compiled", "eager", *(peer for peer in peers if peer == "sb3" or not WORKLOADS[name].is_atari)]
         keys = [(side, count) for side in (*sides, "arithmetic") for count in threads] + [("environment", 1)]
         runs = dict(zip(keys, in_turns([(name, *key) for key in keys]), strict=True))
         better |= {(name, side): max((runs[side, count]["rate"], count) for count in threads)[1] for side in sides}
         best = {side: runs[side, better[name, side]] for side in sides}
         for side, run in best.items():
-            ratios = [f"{run['rate'] / best[peer]['rate']:.1f}×" for peer in peers]
+            ratios = [f"{run['rate'] / best[peer]['rate']:.1f}×" if peer in best else "" for peer in peers]
             counts = [str(better[name, side]), f"{run['updates']:,}", f"{run['rate']:,.0f}"]
             cold = f"{run['compile_s']:.1f}" if side == "compiled" else ""
             rows.append([name, NAMES[side], *counts, *ratios, f"{run.megabytes:.0f}", cold])
@@ -104,7 +104,9 @@ def main() -> None:
         raise SystemExit(f"{error.name} is not installed. Run `make benchmark`, which installs the peers.") from None
     better = rates(arguments.workloads, arguments.peers, arguments.threads) if "rates" in arguments.tables else {}
     if "solves" in arguments.tables:
-        solves(arguments.workloads, arguments.peers, better, max(arguments.threads))
+        solves(
+            [name for name in arguments.workloads if name in SOLVES], arguments.peers, better, max(arguments.threads)
+        )
     for print_it in (scaling, priorities, answers):
         if print_it.__name__ in arguments.tables:
             print_it()

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.workloads import TURNS
+from benchmarks.workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -65,14 +65,14 @@ class Process:
 
 def in_turns(commands: Sequence[Sequence[object]]) -> list[Finished]:
     """One worker runs at a time, for a small share of its work, so a machine's slow minute slows them all alike."""
-    processes, finished = [], []
+    processes, finished, turns = [], [], WORKLOADS[str(commands[0][0])].turns
     for command in commands:
         processes.append(Process("benchmarks.worker", "rate", *command))
         processes[-1].await_pause()
-    for turn in range(1, TURNS + 1):
+    for turn in range(1, turns + 1):
         for process in processes:
             process.proceed()
-            if turn < TURNS:
+            if turn < turns:
                 process.await_pause()
                 time.sleep(0.03)  # for its idle threads to stop spinning
             else:

@@ -26,7 +26,6 @@ from rlrun.run import naming
 from rlrun.run.directory import RunDirectory
 from rlrun.run.files import write_text
 
-SEEDS = (101, 102, 103)  # presets are tuned on seeds below 100
 HEADER = ["case", "steps", "seconds", "goal", "median", "each seed"]
 
 
@@ -40,7 +39,8 @@ class Run(NamedTuple):
 def run(case: Case, seed: int, out: Path, more: Sequence[str] = ()) -> Run:
     """Train, carry on or look up one run. Its folder is named for its config, so a changed preset is trained anew."""
     overrides = [*case.overrides, f"seed={seed}", "threads=1", "log.console=false", "resume=auto", *more]
-    folder = out / case.name / naming.lasting_folder(f"seed{seed}", Composer().job(overrides).config.describe()).name
+    described = Composer().job(overrides).config.describe(brief=True)
+    folder = out / case.name / naming.lasting_folder(f"seed{seed}", described).name
     result, kept = rlrun.train([*overrides, f"hydra.run.dir={folder}"]), folder / "score.json"
     if not kept.exists():
         if case.is_error:
@@ -60,7 +60,7 @@ def row(case: Case, runs: dict[int, Run]) -> list[str]:
         case.name,
         f"{max(each.steps for each in runs.values()):,}",
         f"{statistics.median(each.seconds for each in runs.values()):.0f}",
-        f"error {case.goal:g}" if case.is_error else f"{case.goal:g}",
+        f"{'error ' * case.is_error}{'below ' * case.must_fail}{case.goal:g}",
         f"**{shown(median)}**" if case.is_reached_by(median) else f"{shown(median)} (short)",
         ", ".join(f"{seed}: {shown(each.score)}" for seed, each in runs.items()),
     ]
@@ -78,7 +78,7 @@ def rewrite_table(page: Path, rows: list[list[str]], order: Sequence[str]) -> No
 def main(words: Sequence[str] | None = None) -> int:
     known, parser = cases(), argparse.ArgumentParser("python -m benchmarks.scores", description=__doc__)
     parser.add_argument("cases", nargs="*", default=["*"], help=f"names or patterns, as in 'dqn/*': {', '.join(known)}")
-    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--seeds", nargs="+", type=int, help="by default each case's own")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="such as compile=false")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time")
     parser.add_argument("--out", type=Path, default=Path("outputs/scores"), help="the folder of runs")
@@ -96,7 +96,8 @@ def main(words: Sequence[str] | None = None) -> int:
     pool, rows = ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")), []
     try:
         jobs = [
-            {s: pool.submit(run, case, s, arguments.out, arguments.set) for s in arguments.seeds} for case in chosen
+            {s: pool.submit(run, case, s, arguments.out, arguments.set) for s in arguments.seeds or case.seeds}
+            for case in chosen
         ]
         print(table(HEADER, []), end="", flush=True)
         for case, futures in zip(chosen, jobs, strict=True):

@@ -13,7 +13,7 @@ import tempfile
 import time
 from typing import Any
 
-from benchmarks.workloads import SOLVES, TURNS, WORKLOADS, Solve, Workload
+from benchmarks.workloads import SOLVES, WORKLOADS, Solve, Workload
 
 SEED = 101
 
@@ -22,11 +22,11 @@ class Turns:
     """Splits a run into equal turns, and waits before each. Start-up and compiling come before the first."""
 
     def __init__(self, workload: Workload) -> None:
-        self._length = (workload.steps - workload.untimed) // TURNS
+        self._length = (workload.steps - workload.untimed) // workload.turns
         self._next, self._last = workload.untimed, workload.steps
         self._began: float | None = None
         self._seconds = 0.0
-        self._steps = self._length * TURNS
+        self._steps = self._length * workload.turns
 
     def __call__(self, step: int, *_: object) -> None:
         if step >= self._next:
@@ -67,10 +67,20 @@ def peer_model(side: str, task: Workload | Solve, threads: int) -> Any:
     if task.algo == "ddpg":
         arguments["action_noise"] = NormalActionNoise(np.zeros(1), np.full(1, 0.1))
     library = __import__("sbx" if side == "sbx" else "stable_baselines3")
-    envs = make_vec_env(task.env_id, task.copies, seed=SEED)
+    is_atari = isinstance(task, Workload) and task.is_atari
+    envs = _peers_atari(task) if is_atari else make_vec_env(task.env_id, task.copies, seed=SEED)
     return getattr(library, task.algo.upper())(
-        "MlpPolicy", envs, policy_kwargs=policy, seed=SEED, device="cpu", **arguments
+        "CnnPolicy" if is_atari else "MlpPolicy", envs, policy_kwargs=policy, seed=SEED, device="cpu", **arguments
     )
+
+
+def _peers_atari(task: Workload | Solve) -> Any:
+    """As RL Baselines3 Zoo builds it."""
+    import ale_py  # noqa: F401  (importing it registers the games)
+    from stable_baselines3.common.env_util import make_atari_env
+    from stable_baselines3.common.vec_env import VecFrameStack
+
+    return VecFrameStack(make_atari_env(task.env_id, task.copies, seed=SEED), 4)
 
 
 def time_peer(workload: Workload, side: str, threads: int) -> dict[str, float]:
@@ -108,7 +118,8 @@ def time_environment(workload: Workload) -> dict[str, float]:
     from rlrun.envs.maker import EnvMaker
     from rlrun.settings.run import EnvSettings
 
-    env, turns = EnvMaker(EnvSettings("gym", workload.env_id, {}, 1, None, (), False, False))(), Turns(workload)
+    settings = EnvSettings("gym", workload.env_id, {}, 1, None, (), False, False, atari=workload.is_atari)
+    env, turns = EnvMaker(settings)(), Turns(workload)
     env.reset(seed=SEED)
     actions = [env.action_space.sample() for _ in range(workload.steps)]
     for step, action in enumerate([each.item() if np.ndim(each) == 0 else each for each in actions], 1):
@@ -118,14 +129,14 @@ def time_environment(workload: Workload) -> dict[str, float]:
     return {"rate": turns.rate}
 
 
-def time_arithmetic(threads: int) -> dict[str, float]:
+def time_arithmetic(workload: Workload, threads: int) -> dict[str, float]:
     """Floating-point operations a second in PyTorch's product of two large matrices."""
     import torch
 
     torch.set_num_threads(threads)
     square = torch.randn(384, 384)
-    turns = Turns(dataclasses.replace(WORKLOADS["dqn-cartpole"], steps=20 * (TURNS + 1), untimed=20))
-    for step in range(1, 20 * (TURNS + 1) + 1):
+    turns = Turns(dataclasses.replace(workload, steps=20 * (workload.turns + 1), untimed=20))
+    for step in range(1, 20 * (workload.turns + 1) + 1):
         square @ square
         turns(step)
     return {"rate": turns.rate * 2 * 384**3}
@@ -140,7 +151,9 @@ def main(task: str, name: str, side: str, threads: int, extra: list[str]) -> dic
         return time_rlrun(WORKLOADS[name], side == "compiled", threads, extra)
     if side == "environment":
         return time_environment(WORKLOADS[name])
-    return time_arithmetic(threads) if side == "arithmetic" else time_peer(WORKLOADS[name], side, threads)
+    if side == "arithmetic":
+        return time_arithmetic(WORKLOADS[name], threads)
+    return time_peer(WORKLOADS[name], side, threads)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,11 @@ class Workload:
     overrides: tuple[str, ...]
     peer_arguments: dict[str, Any]
     flops_per_step: float  # of the matrix products that the algorithm needs
+    turns: int = TURNS
+
+    @property
+    def is_atari(self) -> bool:
+        return "env=pong" in self.overrides
 
 
 def _flops(*sizes: int) -> tuple[int, int]:
@@ -36,6 +41,10 @@ def _trained(*sizes: int) -> int:
 
 _Q, _VALUE, _ACTOR, _CRITIC = (4, 64, 64, 2), (4, 64, 64, 1), (3, 256, 256, 1), (4, 256, 256, 1)
 _REPLAY = {"learning_starts": WARM_UP, "train_freq": 1, "gradient_steps": 1, "buffer_size": 100_000}
+_WIDE = "env=pendulum", "network.hidden=[256,256]", "algo.batch_size=256", f"algo.learning_starts={WARM_UP}"
+_WIDE_PEER = {**_REPLAY, "batch_size": 256, "learning_rate": 1e-3, "net": [256, 256]}
+_NATURE = 2 * (400 * 256 * 32 + 81 * 512 * 64 + 49 * 576 * 64 + 3136 * 512)
+_NATURE_TRAINED = 3 * _NATURE - 2 * 400 * 256 * 32
 
 WORKLOADS = {
     "dqn-cartpole": Workload(
@@ -86,15 +95,68 @@ WORKLOADS = {
         copies=1,
         steps=288 + TURNS * 32,
         untimed=288,
-        overrides=(
-            "env=pendulum",
-            "network.hidden=[256,256]",
-            "algo.batch_size=256",
-            f"algo.learning_starts={WARM_UP}",
-        ),
-        peer_arguments={**_REPLAY, "batch_size": 256, "learning_rate": 1e-3, "net": [256, 256]},
+        overrides=_WIDE,
+        peer_arguments=_WIDE_PEER,
         flops_per_step=257 * _flops(*_ACTOR)[0]
         + 256 * (3 * _flops(*_CRITIC)[0] + _trained(*_CRITIC) + _trained(*_ACTOR)),
+    ),
+    "sac-pendulum": Workload(
+        "sac",
+        "Pendulum-v1",
+        copies=1,
+        steps=288 + TURNS * 16,
+        untimed=288,
+        overrides=_WIDE,
+        peer_arguments=_WIDE_PEER,
+        flops_per_step=257 * _flops(*_ACTOR)[0]
+        + 256 * (6 * _flops(*_CRITIC)[0] + 2 * _trained(*_CRITIC) + _trained(*_ACTOR)),
+    ),
+    "dqn-pong": Workload(
+        "dqn",
+        "PongNoFrameskip-v4",
+        copies=1,
+        steps=288 + TURNS * 32,
+        untimed=288,
+        overrides=(
+            "env=pong",
+            "network=nature_cnn",
+            "optimizer.lr=1e-4",
+            "buffer.capacity=2000",
+            "algo.batch_size=32",
+            "algo.train_every=4",
+            f"algo.learning_starts={WARM_UP}",
+            "algo.epsilon_steps=80",
+        ),
+        peer_arguments={
+            **_REPLAY,
+            "train_freq": 4,
+            "buffer_size": 2000,
+            "batch_size": 32,
+            "target_update_interval": 250,
+            "learning_rate": 1e-4,
+            "net": [],
+        },
+        flops_per_step=9 * _NATURE + 8 * _NATURE_TRAINED,
+    ),
+    "ppo-pong": Workload(
+        "ppo",
+        "PongNoFrameskip-v4",
+        copies=8,
+        steps=1024 + 4 * 1024,
+        untimed=1024,
+        overrides=(
+            "env=pong",
+            "env.num_envs=8",
+            "network=nature_cnn",
+            "optimizer.lr=2.5e-4",
+            "algo.shared_trunk=true",
+            "algo.rollout_steps=128",
+            "algo.batch_size=256",
+            "algo.epochs=4",
+        ),
+        peer_arguments={"n_steps": 128, "batch_size": 256, "n_epochs": 4, "learning_rate": 2.5e-4, "net": []},
+        flops_per_step=_NATURE + 4 * _NATURE_TRAINED,
+        turns=4,
     ),
 }
 

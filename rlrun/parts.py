@@ -98,7 +98,9 @@ class Parts:
     def replay(self, settings: ReplaySettings, both_masks: bool = False) -> Replay:
         """A batch has the legal actions after each step, and with `both_masks` those before it too."""
         rng, device = self.rng("replay"), self._runtime.device
-        needs = BufferNeeds(self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps, both_masks)
+        needs = BufferNeeds(
+            self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps, both_masks
+        )
         return Replay(self._config.buffer.build(needs), self.copies, settings)
 
     def rng(self, name: str) -> np.random.Generator:

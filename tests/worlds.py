@@ -291,3 +291,10 @@ class AnySpaces(gym.Env):
     def step(self, action):
         assert self.action_space.contains(action), action
         return self.observation_space.sample(), 1.0, self.np_random.random() < 0.2, False, {}
+
+
+class Lottery(World):
+    """One step, which pays −1, 0 or 3 with chances of 1/4, 1/2 and 1/4, whatever is done."""
+
+    def outcome(self, choice):
+        return (-1.0, 0.0, 0.0, 3.0)[self.np_random.integers(4)], True, False

@@ -8,3 +8,4 @@ hidden: [256]
 activation: relu # or leaky_relu, tanh
 init: orthogonal # or uniform, PyTorch's default
 layer_norm: false # before each activation
+contrast: false # true makes the convolutions blind to plain areas, whatever their brightness

@@ -5,3 +5,4 @@ final_lr_fraction: 1.0 # the rate falls in a straight line to this share of itse
 weight_decay: 0.0
 decay: 0.99 # of the mean squared gradient
 eps: 1.0e-5
+debias: false # true corrects for that mean's start at 0, which makes the first steps up to 10 times the rate

@@ -41,7 +41,10 @@ class HindsightBuffer(UniformBuffer):
             later = np.where(time >= self.begun[copy], self.added - 1, self.last[slot, copy])
             if self.settings.strategy == "future":
                 later = self.rng.integers(time, later + 1)
-            goal, at = self._by_slot["next_obs"][later % self._slots, copy, goals.achieved], np.divmod(chosen, batch_size)
+            goal, at = (
+                self._by_slot["next_obs"][later % self._slots, copy, goals.achieved],
+                np.divmod(chosen, batch_size),
+            )
             achieved = self._by_slot["next_obs"][slot, copy, goals.achieved]
             for obs in (batch.obs, batch.next_obs):
                 obs.numpy()[(*at, goals.desired)] = goal

@@ -9,6 +9,7 @@ import yaml
 
 from rlrun.core.imports import locate
 from rlrun.settings.algos import ACTION_KINDS, AlgoSettings
+from rlrun.settings.linear import Linear
 from rlrun.settings.run import flatten
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -85,10 +86,28 @@ def algorithms_for(kind: str) -> list[str]:
     return [algo for algo in options("algo") if kind in action_kinds(algo)]
 
 
+def features(algo: str) -> dict[str, bool]:
+    """What it combines with. Every algorithm takes Dict observations."""
+    settings = settings_class(algo)
+    return {
+        "masks": "discrete" in settings.actions,
+        "images": not issubclass(settings, Linear),
+        "n-step": settings.replays,
+        "priorities": settings.replays,
+        "hindsight": settings.replays,
+        "memory": settings.remembers,
+    }
+
+
 def listing() -> dict[str, Any]:
     """What `rlrun list --json` prints."""
     algorithms = {
-        algo: {"about": _about("algo", algo), "actions": list(action_kinds(algo)), "presets": envs}
+        algo: {
+            "about": _about("algo", algo),
+            "actions": list(action_kinds(algo)),
+            "presets": envs,
+            "features": features(algo),
+        }
         for algo, envs in presets().items()
     }
     return {

@@ -71,7 +71,7 @@ class Composer:
             cfg = self.loader.load_configuration(self.name, self.for_hydra(texts), RunMode.RUN)
             OmegaConf.set_struct(cfg, False)
             cfg.preset, cfg.recipe = self.loader.preset, cfg.hydra.runtime.choices.get("recipe") or "none"
-            cfg.hydra.runtime.choices.network = self.loader.network or cfg.hydra.runtime.choices.get("network")
+            cfg.hydra.runtime.choices.update(self.loader.by_preset)
             for group in catalog.GROUPS:
                 if isinstance(section := cfg.get(group), DictConfig):
                     section.name = cfg.hydra.runtime.choices.get(group) or section.get("name")

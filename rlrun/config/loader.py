@@ -26,7 +26,7 @@ class Loader(ConfigLoaderImpl):
     """`preset=auto` loads preset/ALGO/ENV.yaml, without its sections for the groups whose option the user chose.
 
     In an algorithm's file or a recipe, such a section may give the `name` of an option, and then applies to it alone.
-    In a preset, the network's `name` chooses that option.
+    In a preset, the `name` chooses that option.
     """
 
     def __init__(self, folders: Sequence[Path], replaced: set[str]) -> None:
@@ -37,7 +37,7 @@ class Loader(ConfigLoaderImpl):
         self.repository = _Repository(search_path, replaced)
         self.chosen: set[str] = set()  # groups given on the command line
         self.preset = "none"  # what the last composition used
-        self.network: str | None = None  # the option that its preset chose
+        self.by_preset: dict[str, str] = {}  # the options that its preset chose
         self.user_files: list[tuple[Path, str]] = []  # and the section that each one's keys went into
         self._overruled: set[str] = set()
         self._options: dict[str, str] = {}
@@ -63,13 +63,12 @@ class Loader(ConfigLoaderImpl):
         if self.preset == "auto":
             tuned = f"{options.get('algo')}/{options.get('env')}"
             self.preset = tuned if repo.config_exists(f"preset/{tuned}") else "none"
-        preset = repo.load_config(f"preset/{self.preset}")
-        may_choose = preset is not None and "network" not in self._overruled
-        self.network = OmegaConf.select(preset.config, "network.name") if preset and may_choose else None
-        if self.network:
-            before, options["network"] = f"network/{options['network']}", self.network
-            for default in (each for each in defaults if each.config_path == before):
-                default.config_path = f"network/{self.network}"
+        preset, self.by_preset = repo.load_config(f"preset/{self.preset}"), {}
+        for group in _PARTS - self._overruled:
+            if preset is not None and (name := OmegaConf.select(preset.config, f"{group}.name")):
+                for default in (each for each in defaults if each.config_path == f"{group}/{options[group]}"):
+                    default.config_path = f"{group}/{name}"
+                options[group] = self.by_preset[group] = name
         return super()._compose_config_from_defaults_list(defaults, repo)
 
     def _load_single_config(self, default: ResultDefault, repo: IConfigRepository) -> ConfigResult:

@@ -48,7 +48,9 @@ class _Judge:
                 f"{self._method.__name__} looked for {error}, but replay keeps no `info`.\n"
                 "Work it out from the two goals alone; anything else that it needs can be part of achieved_goal."
             ) from None
-        if self._takes_batches is None and np.ptp(found.astype(float)):  # where all are alike, a wrong answer may be too
+        if self._takes_batches is None and np.ptp(
+            found.astype(float)
+        ):  # where all are alike, a wrong answer may be too
             self._takes_batches = False
             with suppress(Exception):
                 self._takes_batches = np.array_equal(self._at_once(achieved, desired), found)

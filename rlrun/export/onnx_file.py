@@ -43,10 +43,14 @@ def export(policy: Policy, path: Path) -> list[str]:
         )
         for each in whole.inputs
     } | ({KEY: np.array(masks)} if whole.needs_mask else {})
+    if whole.memory_size:
+        feed["memory"] = np.zeros((CHECKED, whole.memory_size), np.float32)
     model = _convert(whole, [feed[name][:2] for name in whole.names])
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     loaded = LoadedPolicy(policy)
     expected = np.array([loaded(obs, {KEY: mask}) for obs, mask in zip(observations, masks, strict=True)])
+    for row in range(1, CHECKED if whole.memory_size else 0):  # as one episode, with the file's own memory fed back
+        feed["memory"][row] = session.run(None, {name: values[row - 1 : row] for name, values in feed.items()})[1]
     for count in (CHECKED, 1):
         _compare(
             session.run(None, {name: values[:count] for name, values in feed.items()})[0], expected[:count], policy
@@ -66,7 +70,7 @@ def _convert(whole: Whole, example: list[Array]) -> bytes:
                 whole,
                 tuple(map(torch.from_numpy, example)),
                 input_names=whole.names,
-                output_names=["action"],
+                output_names=whole.outputs,
                 dynamic_shapes=(tuple({0: batch} for _ in example),),
                 dynamo=True,
                 verbose=False,

@@ -14,6 +14,7 @@ from rlrun.core.actions import DiscreteActions
 from rlrun.core.observations import Observations
 from rlrun.envs.masks import KEY
 from rlrun.policies.policy import Policy
+from rlrun.policies.recurrent import RecurrentPolicy
 
 
 class Input(NamedTuple):
@@ -34,7 +35,7 @@ def inputs_of(space: spaces.Space[Any], path: tuple[Any, ...] = ()) -> Iterator[
 
 
 class Whole(nn.Module):
-    """Takes a batch of each of `inputs`, and then the mask if `needs_mask`."""
+    """Takes a batch of each of `inputs`, and then the mask if `needs_mask`, and then the memory if it has any."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
@@ -42,9 +43,12 @@ class Whole(nn.Module):
         self.networks = nn.ModuleList(part for part in vars(policy).values() if isinstance(part, nn.Module))
         self.needs_mask = policy.spec.masked and all(each.path != (KEY,) for each in self.inputs)
         self.names = [each.name for each in self.inputs] + [KEY] * self.needs_mask
+        self.memory_size = policy.actor.memory_size if isinstance(policy, RecurrentPolicy) else 0
+        self.names += ["memory"] * bool(self.memory_size)
+        self.outputs = ["action", "next_memory"] if self.memory_size else ["action"]
         self._is_image = [Observations(each.space).is_image for each in self.inputs]
 
-    def forward(self, *given: Tensor) -> Tensor:
+    def forward(self, *given: Tensor) -> tuple[Tensor, ...]:
         spec, mask = self.policy.spec, None
         if spec.masked:
             mask = given[self.names.index(KEY if self.needs_mask else f"obs.{KEY}")].flatten(1) != 0
@@ -53,7 +57,11 @@ class Whole(nn.Module):
         else:
             parts = zip(self.inputs, self._is_image, given, strict=False)
             obs = torch.cat([_features(each.space, is_image, values) for each, is_image, values in parts], 1)
-        return self._decoded(self.policy.greedy(self.policy.normalize(obs), mask))
+        obs = self.policy.normalize(obs)
+        if not isinstance(self.policy, RecurrentPolicy):
+            return (self._decoded(self.policy.greedy(obs, mask)),)
+        action, memory = self.policy.greedy_from(obs, mask, given[-1])
+        return self._decoded(action), memory
 
     def _decoded(self, action: Tensor) -> Tensor:
         actions, tensor = self.policy.spec.actions, torch.from_numpy

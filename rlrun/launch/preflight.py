@@ -31,7 +31,7 @@ def make_plan(
     if isinstance(config.buffer.settings, HindsightBuffer) and spec.goals is None:
         raise InputError(
             f"buffer=hindsight needs goals, which {config.env.id} does not have.\nGive it a Dict observation with "
-            "achieved_goal and desired_goal of one shape, and a method compute_reward(achieved_goal, desired_goal, info)."
+            "achieved_goal and desired_goal of one shape, and a method compute_reward(achieved, desired, info)."
         )
     if config.eval.env_kwargs and config.eval.episodes:
         _check_alike(spec, probe(make_eval))

@@ -14,7 +14,11 @@ from rlrun.settings import groups
 
 
 class CNN(nn.Module):
-    """A body for images as CHW, HWC or HW. A layer whose input is too small for its kernel takes 3 × 3, stride 1."""
+    """A body for images as CHW, HWC or HW. A layer whose input is too small for its kernel takes 3 × 3, stride 1.
+
+    With `contrast`, the first filters sum to 0 and no convolution learns a bias, so a plain background gives no
+    features. Otherwise it gives thousands that never change, and at a high rate their weights kill the next layer.
+    """
 
     def __init__(self, shape: tuple[int, ...], settings: groups.CNN) -> None:
         super().__init__()
@@ -27,7 +31,7 @@ class CNN(nn.Module):
         self.convolutions = nn.ModuleList()
         for filters, kernel, stride in zip(settings.channels, settings.kernels, settings.strides, strict=True):
             kernel, stride = (kernel, stride) if min(sides) >= 2.5 * kernel else (min(3, kernel, *sides), 1)
-            self.convolutions.append(Convolution(channels, filters, kernel, stride, settings))
+            self.convolutions.append(Convolution(channels, filters, kernel, stride, not self.convolutions, settings))
             channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
         self.dense = MLP((*sides, channels), settings)
 
@@ -43,15 +47,21 @@ class CNN(nn.Module):
 class Convolution(nn.Module):
     """Its weights, and so its outputs, have their channels last, which is the quick order on a CPU."""
 
-    def __init__(self, channels: int, filters: int, kernel: int, stride: int, settings: groups.CNN) -> None:
+    def __init__(
+        self, channels: int, filters: int, kernel: int, stride: int, is_first: bool, settings: groups.CNN
+    ) -> None:
         super().__init__()
         self.stride, patch = stride, nn.Linear(kernel * kernel * channels, filters)
         if settings.init == "orthogonal":
             nn.init.orthogonal_(patch.weight, math.sqrt(2))
             nn.init.zeros_(patch.bias)
         self.weight, self.bias = nn.Parameter(patch.weight.detach().view(filters, kernel, kernel, -1)), patch.bias
+        self.is_centred = settings.contrast and is_first
+        if settings.contrast:  # below 0, so that rounding in a plain patch leaves nothing after a ReLU
+            self.bias.requires_grad_(False).fill_(-1e-3)
         self.norm = nn.LayerNorm(filters) if settings.layer_norm else None  # over each place's channels
 
     def forward(self, images: Tensor) -> Tensor:
-        features = functional.conv2d(images, self.weight.permute(0, 3, 1, 2), self.bias, self.stride)
+        weight = self.weight - self.weight.mean((1, 2, 3), keepdim=True) if self.is_centred else self.weight
+        features = functional.conv2d(images, weight.permute(0, 3, 1, 2), self.bias, self.stride)
         return features if self.norm is None else self.norm(features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)

@@ -14,7 +14,9 @@ def project(probabilities: Tensor, places: Tensor, low: float, high: float) -> T
     position = (places.clamp(low, high) - low) * (last / (high - low))
     below = position.long().clamp_min(0).clamp_max(last - 1)
     upward = probabilities * (position - below)
-    return torch.zeros_like(probabilities).scatter_add(1, below, probabilities - upward).scatter_add(1, below + 1, upward)
+    return (
+        torch.zeros_like(probabilities).scatter_add(1, below, probabilities - upward).scatter_add(1, below + 1, upward)
+    )
 
 
 def quantile_loss(quantiles: Tensor, taus: Tensor, samples: Tensor, threshold: float) -> Tensor:

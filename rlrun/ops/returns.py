@@ -53,7 +53,9 @@ def gae(
     return discounted_sums(ratio * td_error, ratio * discounts)
 
 
-def lambda_returns(reward: Array, next_value: Array, terminated: Array, ended: Array, gamma: float, lam: float) -> Array:
+def lambda_returns(
+    reward: Array, next_value: Array, terminated: Array, ended: Array, gamma: float, lam: float
+) -> Array:
     """Gₜ = rₜ + γ ((1 − λ) V(sₜ₊₁) + λ Gₜ₊₁), with V(sₜ₊₁) alone at the last step and where an episode is truncated."""
     carried = lam * ~ended
     carried[-1] = 0

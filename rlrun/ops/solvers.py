@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def conjugate_gradient(product: Callable[[Tensor], Tensor], b: Tensor, iterations: int) -> Tensor:
-    """About the x for which A x = b, where `product` multiplies by a positive definite A (Hestenes and Stiefel 1952)."""
+    """The x for which A x ≈ b, where `product` multiplies by a positive definite A (Hestenes and Stiefel 1952)."""
     x, residual, direction = torch.zeros_like(b), b, b
     square = first = b @ b
     for _ in range(iterations):

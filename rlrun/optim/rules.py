@@ -46,16 +46,22 @@ class AdamW(Adam):
 
 
 class RMSprop(Stateful):
-    """v ← ρ v + (1 − ρ) g², then θ ← θ − α g / (√v + ε)."""
+    """v ← ρ v + (1 − ρ) g², then θ ← θ − α g / (√v + ε). With `debias`, v is first divided by 1 − ρᵗ."""
+
+    optional = ("filled",)
 
     def __init__(self, weights: Tensor, settings: groups.RMSprop) -> None:
         self._weights, self.settings = weights, settings
         self.square = torch.zeros_like(weights)
+        self.filled = weights.new_zeros(())  # 1 − ρᵗ
 
     def apply(self, gradient: Tensor, lr: Tensor) -> None:
         gradient = _with_l2(gradient, self._weights, self.settings.weight_decay)
         self.square.lerp_(gradient * gradient, 1 - self.settings.decay)
-        self._weights.sub_(lr * gradient / (self.square.sqrt() + self.settings.eps))
+        square = self.square
+        if self.settings.debias:
+            square = square / self.filled.mul_(self.settings.decay).add_(1 - self.settings.decay)
+        self._weights.sub_(lr * gradient / (square.sqrt() + self.settings.eps))
 
 
 class SGD(Stateful):

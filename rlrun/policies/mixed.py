@@ -13,7 +13,9 @@ from rlrun.policies.stochastic import Critic, StochasticPolicy
 class MixedPolicy(StochasticPolicy):
     """Explores with b(a | s) = (1 − ε) π(a | s) + ε uniform(a), and returns log b(a | s) with each action."""
 
-    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic, epsilon: float, gain: float = 0.01) -> None:
+    def __init__(
+        self, blueprint: Blueprint, initial_std: float, critic: Critic, epsilon: float, gain: float = 0.01
+    ) -> None:
         super().__init__(blueprint, initial_std, critic, gain)
         self._epsilon = epsilon
         with np.errstate(divide="ignore"):

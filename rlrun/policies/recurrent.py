@@ -23,7 +23,9 @@ class RecurrentPolicy(StochasticPolicy):
     takes_lstm = True
     actor: Recurrent
 
-    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate", gain: float = 0.01) -> None:
+    def __init__(
+        self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate", gain: float = 0.01
+    ) -> None:
         super().__init__(blueprint, initial_std, critic, gain)
         self._own = self.actor.memory_size
         self._critic = None if self.critic is None else self.make_forward(self.critic)

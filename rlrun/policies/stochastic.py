@@ -30,7 +30,9 @@ class StochasticPolicy(Policy):
     With a shared trunk, `act` also gives the network's output, which spares learning a pass over the rollout.
     """
 
-    def __init__(self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate", gain: float = 0.01) -> None:
+    def __init__(
+        self, blueprint: Blueprint, initial_std: float, critic: Critic = "separate", gain: float = 0.01
+    ) -> None:
         super().__init__(blueprint)
         actions = self.spec.actions
         self._size, self._is_shared = actions.size, critic == "shared"

@@ -23,7 +23,7 @@ def method_label(config: Config) -> str:
 
 def env_label(config: Config) -> str:
     env = config.env
-    return safe(env.id.rpartition(":")[2] if env.name == "gym" and env.id else env.name)
+    return safe(env.id.rpartition(":")[2] if env.name in ("gym", "atari") and env.id else env.name)
 
 
 def run_name(config: Config, varying: Iterable[str] = ()) -> str:

@@ -22,6 +22,7 @@ class CNN(MLP):
     channels: tuple[PositiveCount, ...]
     kernels: tuple[PositiveCount, ...]
     strides: tuple[PositiveCount, ...]
+    contrast: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < len(self.channels) == len(self.kernels) == len(self.strides):
@@ -58,6 +59,7 @@ class Adam(OptimizerSettings):
 class RMSprop(OptimizerSettings):
     decay: Decay
     eps: Positive
+    debias: bool = added(False)
 
 
 @dataclass(frozen=True)

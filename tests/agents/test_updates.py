@@ -7,26 +7,10 @@ import pytest
 import torch
 
 import rlrun
-from rlrun.agents.ppo import Samples
+from rlrun.agents.on_policy import Samples
 from rlrun.buffers.uniform import Batch
+from tests.agents.by_hand import PLAIN_SGD, assert_alike, descend, shake
 from tests.helpers import training_of, world
-
-PLAIN_SGD = ["optimizer=sgd", "optimizer.momentum=0", "optimizer.lr=0.1", "algo.max_grad_norm=null"]
-
-
-def shake(network):
-    for parameter in network.parameters():
-        parameter.detach().add_(0.2 * torch.randn_like(parameter))
-
-
-def descend(loss, parameters, rate, decay=0.0):
-    parameters = list(parameters)
-    for parameter, gradient in zip(parameters, torch.autograd.grad(loss, parameters), strict=True):
-        parameter.data -= rate * (gradient + decay * parameter.data)
-
-
-def assert_alike(network, expected):
-    torch.testing.assert_close(network.state_dict(), expected.state_dict(), rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -19,6 +19,7 @@ KINDS = {"discrete": "env=cartpole", "continuous": "env=pendulum"}
 CASES = [(algo, env) for kind, env in KINDS.items() for algo in takes(kind) if algo in COMPILED]
 CASES += [("dueling_dqn", "buffer=prioritized"), ("ddpg", "env=pendulum buffer=prioritized")]
 CASES += [("a2c", "algo.shared_trunk=true algo.value_loss=huber algo.normalize_advantage=true algo.lam=0.9")]
+CASES += [("ppo", "network=lstm network.unroll=4"), ("iqn", "algo.noisy=true algo.dueling=true")]
 OPTIONS = {"ddpg": ["algo.target_noise=0.2"], "ppo": ["algo.entropy_weight=0.01"]}
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 

@@ -31,6 +31,7 @@ DIFFERENTIABLE = [
         x.double().tanh().exp(),
     ),
     lambda x, y: (f.linear(x, y, y[:, 0]).relu() @ x, x[:, :1] * y[:1]),
+    lambda x, y: (f.layer_norm(x, (40,), y[0], y[1]), x * (60 * y.detach()).cos()),
 ]
 
 
@@ -105,7 +106,10 @@ def test_matrix_products_of_every_shape_and_layout(backend, run_compiled, monkey
     lengths, rng = [1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 17, 31, 32, 64, 70, 130, 257, 300], random.Random(0)
     sizes = [tuple(rng.choices(lengths, k=3)) for _ in range(30)]
     sizes += [(270, 300, 140), (130, 257, 300), (2, 1100, 3), (4, 256, 256), (256, 256, 4), (256, 1, 256)]
-    operands = [*products(sizes), *products([(64, 64, 128), (70, 192, 256), (300, 128, 128)], zeros=0.6)]
+    operands = [
+        *products(sizes),
+        *products([(64, 64, 128), (70, 192, 256), (300, 128, 128), (33, 96, 290), (70, 32, 300)], zeros=0.6),
+    ]
     results, foreign = run_compiled(lambda: [three_ways(*each) for each in operands])
     exact = [[x.float() for x in three_ways(*(x.double() for x in each))] for each in operands]
     torch.testing.assert_close(results, exact, rtol=1e-4, atol=2e-4)

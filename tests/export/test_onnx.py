@@ -8,6 +8,7 @@ import pytest
 from gymnasium import spaces
 
 import rlrun
+from rlrun.core.observations import Signs
 from rlrun.policies.epsilon_greedy import EpsilonGreedyPolicy
 from tests.helpers import ROOT, long_unless, small, world
 from tests.worlds import AnySpaces, Counter, Masked, Picture
@@ -35,6 +36,10 @@ CASES = {
         lambda: AnySpaces(spaces.Dict(PARTS), spaces.MultiDiscrete([2, 3], start=[1, -1])),
     ),
     "an image": ("dqn", "", lambda: Picture((3, 3), high=2)),
+    "convolutions": ("pqn", "network=small_cnn network.contrast=true", lambda: Picture((9, 9, 2))),
+    "noisy quantiles": ("iqn", "algo.noisy=true algo.dueling=true", Masked),
+    "squashed": ("sac", "env.normalize_obs=true", FarOff),
+    "signs": ("a2c", "algo.output_gain=1", lambda: AnySpaces(Signs(50, 6), spaces.Discrete(3))),
     "tiles": (
         "differential_sarsa",
         "algo.epsilon=1",
@@ -72,6 +77,18 @@ def test_the_file_gives_the_policys_actions_for_a_batch_of_raw_observations(trai
     (actions,) = session.run(["action"], feed)
     np.testing.assert_allclose(actions, [policy(obs, info) for obs, info in seen], atol=1e-3)
     assert all(map(env.action_space.contains, actions)) and len(np.unique(actions, axis=0)) > 1
+
+
+def test_the_file_of_a_policy_with_memory_takes_it_in_and_gives_it_back(train, cli):
+    folder = train(*small("ppo"), "network=lstm", "env=pendulum", "steps=64").dir
+    assert "output next_memory: float [batch, 128]" in cli("export", folder)[1]
+    session, policy = onnxruntime.InferenceSession(folder / "policy.onnx"), rlrun.load_policy(folder)
+    obs, memory, actions = np.ones((1, 3), np.float32), np.zeros((1, 128), np.float32), []
+    for _ in range(3):
+        action, memory = session.run(None, {"obs": obs, "memory": memory})
+        np.testing.assert_allclose(action[0], policy(obs[0]), atol=1e-6)
+        actions.append(action.item())
+    assert len(set(actions)) == 3
 
 
 def test_a_file_that_acts_otherwise_is_not_written(train, cli, monkeypatch):

@@ -28,6 +28,8 @@ from tests.helpers import (
 
 CASES = [(algo, "") for algo in SYNCHRONOUS]
 CASES += [("dqn", "algo.whole_passes=true"), ("dueling_dqn", "buffer=prioritized"), ("ddpg", "buffer=prioritized")]
+CASES += [("ppo", "network=lstm"), ("a2c", "network=lstm algo.shared_trunk=true"), ("sac", "env=pendulum")]
+CASES += [("dqn", "env=bit_flip buffer=hindsight algo.n_step=1")]
 CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if not (compiled and case[0] in LINEAR)]
 
 
@@ -44,8 +46,8 @@ def is_quick(algo, more, compiled):
 def test_evaluating_saving_stopping_and_resuming_change_nothing(train, cli, algo, more, compiled):
     command = [
         *small(algo),
+        *[classic(algo)] * ("env=" not in more),
         *more.split(),
-        classic(algo),
         "steps=320",
         f"compile={compiled}",
         "env.max_episode_steps=23",

@@ -12,6 +12,7 @@ algo:
 network:
   name: small_cnn
   hidden: []
+  contrast: true
 optimizer:
   lr: 5.0e-4
   eps: 1.0e-5

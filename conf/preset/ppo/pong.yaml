@@ -9,6 +9,7 @@ algo:
   entropy_weight: 0.01
 network:
   name: small_cnn
+  contrast: true
 optimizer:
   lr: 1.0e-3
   final_lr_fraction: 0.0

@@ -99,7 +99,7 @@ class Product:
 
 @dataclass
 class Convolution:
-    """One of the three products of a layer. For a gradient, `output` holds the output's, and the result is its namesake's.
+    """One of the three products of a layer. For a gradient, `output` holds the output's, and `task` names the result.
 
     Then optionally a ReLU on the output, or on the input's gradient, zero wherever `gate` is not positive.
     """

@@ -1,5 +1,5 @@
 // Convolutions, as matrix products over patches that are gathered a cache-full at a time.
-// In a game's picture most patches are the same as the one to their left, and such a run is multiplied only once.
+// In a game's picture most patches are the same as the one before them, and such a run is multiplied only once.
 #include "matrix.h"
 
 constexpr i64 GROUPS = 8;  // of images. Gradients are summed group by group, so in one order however many threads run
@@ -63,6 +63,12 @@ INLINE bool same(const Byte* these, const Byte* those, i64 count) {
   return !differences;
 }
 
+INLINE bool is_zero(const float* x, i64 count) {
+  for (i64 i = 0; i < count; ++i)
+    if (x[i] != 0) return false;
+  return true;
+}
+
 // Gathers the patches of the images [first, last), leaving out repeats. `use(patches, count, starts)` is told where in
 // the output each one's run starts, and after the last, where that run ends.
 template <class Pixel, class Use>
@@ -73,19 +79,20 @@ static void each_batch_of_patches(const Convolution& c, i64 first, i64 last, i64
   i64 *const starts = (i64*)index.data, *const offsets = starts + room + 1, count = 0;
   for (i64 i = 0; i < lines; ++i) offsets[i] = (i / c.kernel_height * c.height + i % c.kernel_height) * line;
   i64 place = first * c.out_height * c.out_width;
+  const Pixel* before = nullptr;
   for (i64 image = first; image < last; ++image)
     for (i64 y = 0; y < c.out_height; ++y) {
       const Pixel* corner = (const Pixel*)c.input + image * c.image_stride + y * c.stride_y * line;
-      for (i64 x = 0; x < c.out_width; ++x, ++place, corner += shift) {
-        bool repeats = x > 0;
+      for (i64 x = 0; x < c.out_width; ++x, ++place, before = corner, corner += shift) {
+        bool repeats = before;
         if (repeats && piece * sizeof(Pixel) == 8) {  // the usual first layer, without a branch for each line
           unsigned long long differences = 0;
           UNROLLED for (i64 i = 0; i < lines; ++i)
-            differences |= *(const Word*)(corner + offsets[i]) ^ *(const Word*)(corner + offsets[i] - shift);
+            differences |= *(const Word*)(corner + offsets[i]) ^ *(const Word*)(before + offsets[i]);
           repeats = !differences;
         } else {
           for (i64 i = 0; repeats && i < lines; ++i)
-            repeats = same((Byte*)(corner + offsets[i]), (Byte*)(corner + offsets[i] - shift), piece * sizeof(Pixel));
+            repeats = same((Byte*)(corner + offsets[i]), (Byte*)(before + offsets[i]), piece * sizeof(Pixel));
         }
         if (repeats) continue;
         starts[count] = place;
@@ -122,7 +129,8 @@ static void forward(const Convolution& c, i64 size, i64 room, Multiply multiply,
   in_groups(c, threads, [&](i64, i64 first, i64 last) {
     const Floats rows(room * n);
     with_patches(c, first, last, room, [&](float* patches, i64 count, const i64* starts) {
-      multiply({count, n, size, {rows.data, n, 1}, {patches, size, 1}, {weights.data, n, 1}, {c.bias, 0, 1}, {}, c.relu}, 1);
+      const Matrix out{rows.data, n, 1}, bias{c.bias, 0, 1};
+      multiply({count, n, size, out, {patches, size, 1}, {weights.data, n, 1}, bias, {}, c.relu}, 1);
       for (i64 i = 0; i < count; ++i)
         for (i64 place = starts[i]; place < starts[i + 1]; ++place) copy(c.output + place * n, rows.data + i * n, n);
     });
@@ -159,23 +167,33 @@ static void input_gradient(const Convolution& c, i64 size, i64 room, Multiply mu
   const Floats weights(size * n);
   each_weight(c, [&](i64 filter, i64 k, i64 at) { weights.data[filter * size + k] = c.weights[at]; });
   in_groups(c, threads, [&](i64, i64 first, i64 last) {
-    const Floats patches(room * size);
-    for (i64 start = first * places; start < last * places; start += room) {
-      const i64 count = least(room, last * places - start);
-      multiply({count, size, n, {patches.data, size, 1}, {c.output + start * n, n, 1}, {weights.data, size, 1}}, 1);
+    const Floats patches(room * size), rows(room * n), index(2 * room);
+    i64 *const taken = (i64*)index.data, count = 0, begun = first, finished = first;
+    const auto image_at = [&](i64 image) { return (float*)c.input + image * c.image_stride; };
+    // Adds in the rows that were taken, which completes the images before `upto`.
+    const auto spread = [&](i64 upto) {
+      for (; begun < least(upto + 1, last); ++begun) __builtin_memset(image_at(begun), 0, 4 * image_size);
+      if (count) multiply({count, size, n, {patches.data, size, 1}, {rows.data, n, 1}, {weights.data, size, 1}}, 1);
       const float* patch = patches.data;
-      for (i64 place = start; place < start + count; ++place) {
-        const i64 at = place / places * c.image_stride, y = place % places / c.out_width, x = place % c.out_width;
-        float *image = (float*)c.input + at, *corner = image + y * c.stride_y * line + x * c.stride_x * c.depth;
-        if (place % places == 0) __builtin_memset(image, 0, 4 * image_size);
+      for (i64 i = 0; i < count; ++i) {
+        const i64 y = taken[i] % places / c.out_width, x = taken[i] % c.out_width;
+        float* corner = image_at(taken[i] / places) + y * c.stride_y * line + x * c.stride_x * c.depth;
         for (i64 plane = 0; plane < c.planes; ++plane)
           for (i64 row = 0; row < c.kernel_height; ++row, patch += piece)
             add(corner + (plane * c.height + row) * line, patch, piece);
-        if (c.gate && place % places == places - 1) {
-          SIMD for (i64 i = 0; i < image_size; ++i) image[i] = c.gate[at + i] <= 0 ? 0 : image[i];
-        }
       }
+      for (count = 0; c.gate && finished < upto; ++finished) {
+        float *image = image_at(finished), *gate = c.gate + finished * c.image_stride;
+        SIMD for (i64 i = 0; i < image_size; ++i) image[i] = gate[i] <= 0 ? 0 : image[i];
+      }
+    };
+    for (i64 place = first * places; place < last * places; ++place) {
+      if (is_zero(c.output + place * n, n)) continue;
+      copy(rows.data + count * n, c.output + place * n, n);
+      taken[count++] = place;
+      if (count == room) spread(place / places);
     }
+    spread(last);
   });
 }
 

@@ -1,0 +1,20 @@
+# @package _global_
+steps: 150_000
+algo:
+  gamma: 0.995
+  n_step: 5
+  train_every: 16
+  gradient_steps: 6
+  double: true
+  loss: squared
+  target_every: 500
+  epsilon_steps: 30_000
+optimizer:
+  lr: 2.0e-3
+  final_lr_fraction: 0.0
+env:
+  num_envs: 4
+  normalize_obs: true
+  normalize_reward: true
+eval:
+  every: 50_000

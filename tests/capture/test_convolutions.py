@@ -1,0 +1,76 @@
+"""Compiled convolutions against PyTorch's."""
+
+import pytest
+import torch
+from torch.nn import functional as f
+
+from rlrun.capture.cpu import program
+from rlrun.capture.cpu.steps import Convolution
+from rlrun.networks.cnn import CNN
+from rlrun.settings import groups
+
+
+def pictures(count, shape):
+    """Mostly plain, as a game's are, so that patches repeat."""
+    generator = torch.Generator().manual_seed(0)
+    marks = torch.randint(256, (count, *shape), generator=generator)
+    return torch.where(torch.rand(count, *shape, generator=generator) < 0.004, marks, 87).byte()
+
+
+def trained(shape, **options):
+    torch.manual_seed(0)
+    keys = {"activation": "relu", "channels": (16, 32, 5), "kernels": (8, 4, 3), "strides": (4, 2, 1)} | options
+    network = CNN(shape, groups.CNN((8,), init="uniform", **keys))
+    learned = [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+    def run(images):
+        features = network(images / 255)
+        return features.detach(), torch.autograd.grad(features.square().sum(), learned)
+
+    return run
+
+
+CASES = [
+    (19, (4, 84, 84), {}),
+    (9, (4, 84, 84), {"contrast": True}),
+    (3, (45, 38, 3), {"activation": "tanh", "layer_norm": True}),
+    (1, (7, 9), {"channels": (3, 7, 2)}),
+]
+
+
+@pytest.mark.parametrize(("count", "shape", "options"), CASES)
+def test_outputs_and_gradients(run_compiled, count, shape, options):
+    run, images = trained(shape, **options), pictures(count, shape)
+    results, foreign = run_compiled(run, images)
+    torch.testing.assert_close(results, run(images), rtol=1e-3, atol=2e-4)
+    assert foreign == [] and all(gradient.any() for gradient in results[1])
+
+
+def test_pixels_stay_bytes_and_the_number_of_threads_changes_nothing(backend, run_compiled, monkeypatch):
+    steps, optimize = [], program.optimize
+    monkeypatch.setattr(program, "optimize", lambda *args: (steps.extend(found := optimize(*args)), found)[1])
+    run, images, results = trained((4, 84, 84)), pictures(19, (4, 84, 84)), []
+    for threads in (1, 3):
+        monkeypatch.setattr(backend, "threads", threads)
+        results.append(run_compiled(run, images)[0])
+    torch.testing.assert_close(*results, rtol=0, atol=0)
+    assert next(step for step in steps if isinstance(step, Convolution)).input.dtype == torch.uint8
+    assert all(view.size < images.numel() for step in steps for view in step.writes)
+
+
+def test_a_convolution_of_another_kind_runs_in_pytorch(run_compiled):
+    def function(images, weights):
+        return f.conv2d(images, weights, padding=1), f.conv2d(images, weights)
+
+    args = torch.randn(2, 3, 6, 6), torch.randn(4, 3, 3, 3)
+    results, foreign = run_compiled(function, *args)
+    torch.testing.assert_close(results, function(*args))
+    assert foreign == ["convolution"] * 2
+
+
+def test_with_contrast_a_plain_picture_gives_no_features():
+    network = CNN((2, 20, 20), groups.CNN((), "relu", "orthogonal", (4, 4), (4, 3), (2, 1), contrast=True))
+    image = torch.full((1, 2, 20, 20), 0.9)
+    assert not network(image).any()
+    image[0, 1, 9, 9] = 0
+    assert network(image).any()
