@@ -9,7 +9,7 @@ from rlrun.config.composer import Composer
 from rlrun.settings.linear import Linear
 
 _ALGO = {"batch_size": 16, "learning_starts": 32, "epochs": 2, "target_every": 20, "n_step": 3, "stream_width": 8}
-_ALGO |= {"rollout_steps": 16, "workers": 1, "tilings": 2, "tiles": 3}
+_ALGO |= {"rollout_steps": 16, "workers": 1, "actors": 0, "tilings": 2, "tiles": 3}
 
 
 @functools.cache

@@ -21,6 +21,7 @@ device: auto # cpu, cuda or cuda:N
 threads: auto
 compile: auto # true or false
 precision: auto # fp32 or bf16
+rank_timeout: 120 # seconds of silence after which another rank or an actor counts as lost
 
 env:
   id: null

@@ -8,6 +8,9 @@ defaults:
 algo:
   _target_: rlrun.agents.d4pg.D4PG
   _settings_: rlrun.settings.off_policy.D4PG
+  actors: 0 # processes, each with env.num_envs copies; 0 collects in the learner's own
+  actor_steps: 32 # of each copy, between an actor's messages
+  queue_size: 2 # rollouts that may wait for the learner
   n_step: 5
   noise_scale: 0.3
   atoms: 51

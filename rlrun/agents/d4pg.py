@@ -1,14 +1,17 @@
-"""Distributed distributional DDPG (Barth-Maron et al. 2018, algorithm 1), with the copies as its actors.
+"""Distributed distributional DDPG (Barth-Maron et al. 2018, algorithm 1).
 
 The n-step returns and the priorities are the buffer's.
 """
 
+import torch
 from torch import Tensor
 
 from rlrun.agents.deterministic import DeterministicAgent
 from rlrun.buffers.replay import ranking
 from rlrun.buffers.uniform import Batch
+from rlrun.capture.trees import row
 from rlrun.core.protocols import Metrics
+from rlrun.core.rollout import Array, Rollout
 from rlrun.parts import Parts
 from rlrun.settings import off_policy
 
@@ -18,18 +21,11 @@ class D4PG(DeterministicAgent):
         super().__init__(parts, settings, support=[settings.atoms, settings.v_min, settings.v_max])
 
     def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
-        policy, head = self.policy, self.policy.returns
-        obs, next_obs = policy.normalize(batch.obs), policy.normalize(batch.next_obs)
-        assert head is not None
-
-        # The critic minimises its cross-entropy with r + γⁿ Z′(s′, μ′(s′)), projected onto its atoms (appendix A).
-        z, next_z = policy.critic(obs, batch.action), self.target_critic(next_obs, self.next_action(next_obs, noise))
-        reward = policy.normalize_reward(batch.reward)
-        critic_loss, errors = head.loss(z, reward, batch.discount, next_z, batch.weight, None)
+        critic_loss, errors, q = self.critic_loss(batch, noise)
         critic_norm = self.critic_optimizer.minimize(critic_loss)
 
         # The actor maximises E[Z(s, μ(s))] (equation 7).
-        actor_loss = -policy.value(obs, None).mean()
+        actor_loss = -self.policy.value(self.policy.normalize(batch.obs), None).mean()
         actor_norm = self.actor_optimizer.minimize(actor_loss)
 
         self.target_critic.follow(self.settings.tau)
@@ -37,8 +33,28 @@ class D4PG(DeterministicAgent):
         return {
             "loss/critic": critic_loss,
             "loss/actor": actor_loss,
-            "train/q": head.mean(z),
+            "train/q": q,
             "train/critic_grad_norm": critic_norm,
             "train/actor_grad_norm": actor_norm,
             **ranking(errors),
         }
+
+    def critic_loss(self, batch: Batch, noise: Tensor | None) -> tuple[Tensor, Tensor | None, Tensor]:
+        policy, head = self.policy, self.policy.returns
+        obs, next_obs = policy.normalize(batch.obs), policy.normalize(batch.next_obs)
+        assert head is not None
+
+        # The critic minimises its cross-entropy with r + γⁿ Z′(s′, μ′(s′)), projected onto its atoms (appendix A).
+        z, next_z = policy.critic(obs, batch.action), self.target_critic(next_obs, self.next_action(next_obs, noise))
+        reward = policy.normalize_reward(batch.reward)
+        return *head.loss(z, reward, batch.discount, next_z, batch.weight, None), head.mean(z)
+
+    def become_actor(self, index: int, count: int) -> None:
+        """All act alike."""
+
+    @torch.no_grad()
+    def annotate(self, rollout: Rollout) -> dict[str, Array]:
+        """An actor has only the policy's networks, which stand for the targets too."""
+        self.target_actor.follow(1)
+        self.target_critic.follow(1)
+        return self.replay.first_priorities(rollout, lambda batches: self.critic_loss(row(batches, 0), None)[1])

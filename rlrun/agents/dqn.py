@@ -71,13 +71,22 @@ class DQN(Agent):
         return metrics
 
     def update_each(self, batches: Batch) -> Metrics:
+        return self._update.each(batches, *self.draws(batches))
+
+    def draws(self, batches: Batch) -> tuple[Tensor | None, Tensor | None]:
         """Each of an update's three passes has its own noise for noisy layers, and its own fractions τ for IQN."""
         count, size, q = *batches.reward.shape, self.policy.q
         noise = self.noise.normal(count, 3, q.noise_size) if q.noise_size else None
         taus = self.noise.uniform(count, 3, size, self.settings.samples) if q.embedding is not None else None
-        return self._update.each(batches, noise, taus)
+        return noise, taus
 
     def update(self, batch: Batch, noise: Tensor | None = None, taus: Tensor | None = None) -> Metrics:
+        loss, errors, z = self.loss(batch, noise, taus)
+        grad_norm = self.optimizer.minimize(loss)
+        return {"loss/q": loss, "train/q": self._head.mean(z), "train/grad_norm": grad_norm, **ranking(errors)}
+
+    def loss(self, batch: Batch, noise: Tensor | None, taus: Tensor | None) -> tuple[Tensor, Tensor | None, Tensor]:
+        """With each row's error, if the rows have weights, and its return as the head describes it."""
         policy, head = self.policy, self._head
         obs, next_obs = policy.normalize(batch.obs), policy.normalize(batch.next_obs)
         noises, fractions = (_NONE if draws is None else draws.unbind() for draws in (noise, taus))
@@ -93,6 +102,4 @@ class DQN(Agent):
 
         z = head.pick(policy.q.z(obs, noises[2], fractions[2]), batch.action)
         reward = policy.normalize_reward(batch.reward)
-        loss, errors = head.loss(z, reward, batch.discount, next_z, batch.weight, fractions[2])
-        grad_norm = self.optimizer.minimize(loss)
-        return {"loss/q": loss, "train/q": head.mean(z), "train/grad_norm": grad_norm, **ranking(errors)}
+        return *head.loss(z, reward, batch.discount, next_z, batch.weight, fractions[2]), z

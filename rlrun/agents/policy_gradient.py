@@ -41,8 +41,8 @@ class PolicyGradient(Agent):
         self.settings = settings
         options: dict[str, Any] = {"initial_std": settings.initial_std, "critic": settings.critic}
         options["gain"] = settings.output_gain
-        if isinstance(settings, policy_gradients.OffPolicy):
-            self.policy = parts.policy(MixedPolicy, epsilon=settings.epsilon, **options)
+        if isinstance(settings, policy_gradients.OffPolicy | policy_gradients.IMPALA):  # they need log b(a | s)
+            self.policy = parts.policy(MixedPolicy, epsilon=getattr(settings, "epsilon", 0.0), **options)
         else:
             self.policy = parts.policy(stochastic_policy(parts.unroll), **options)
         self.statistics = parts.statistics(self.policy, settings.gamma)

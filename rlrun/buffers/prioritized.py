@@ -10,9 +10,12 @@ import torch
 from rlrun.buffers.sum_tree import SumTree
 from rlrun.buffers.uniform import Batch, BufferNeeds, UniformBuffer
 from rlrun.core.mirror import Mirror
-from rlrun.core.rollout import Array
+from rlrun.core.rollout import Array, Rollout
 from rlrun.ops.schedules import linear
 from rlrun.settings import groups
+
+FIRST_ERRORS = "errors"
+"""In a rollout's `extras`: each step's |δ|, as an actor has worked it out."""
 
 
 class PrioritizedBuffer(UniformBuffer):
@@ -31,6 +34,17 @@ class PrioritizedBuffer(UniformBuffer):
     @property
     def beta(self) -> float:
         return linear(self.settings.beta_start, self.settings.beta_end, self.added * self._copies, self._needs.steps)
+
+    def add(self, rollout: Rollout) -> None:
+        super().add(rollout)
+        if FIRST_ERRORS in rollout.extras:
+            self._rank_new_rows()
+            self._drawn = self.latest(rollout.size)
+            self.prioritize(rollout.extras[FIRST_ERRORS].ravel())
+
+    def latest(self, count: int) -> Array:
+        """The rows that were added last, in order."""
+        return np.arange(self.added * self._copies - count, self.added * self._copies) % self._size
 
     def sample(self, batches: int, batch_size: int) -> Batch:
         """One row from each of `batch_size` equal shares of the total priority (appendix B.2.1)."""

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-from rlrun.buffers.prioritized import PrioritizedBuffer
+from rlrun.buffers.prioritized import FIRST_ERRORS, PrioritizedBuffer
 from rlrun.buffers.uniform import Batch, UniformBuffer
 from rlrun.core.protocols import Metrics
-from rlrun.core.rollout import Rollout
+from rlrun.core.rollout import Array, Rollout
 from rlrun.core.stateful import Stateful
 from rlrun.ops.schedules import multiples_between
 from rlrun.settings.algos import ReplaySettings
@@ -57,6 +57,16 @@ class Replay(Stateful):
             for batches in buffer.shuffled(self._batches_in_pass(), self.settings.batch_size):
                 metrics = update(batches)
         return metrics
+
+    def first_priorities(self, rollout: Rollout, errors_of: Callable[[Batch], Tensor | None]) -> dict[str, Array]:
+        """An actor's `extras`, from a stack of one batch: all of the rollout's steps, with their n-step returns."""
+        if not isinstance(self.buffer, PrioritizedBuffer):
+            return {}
+        self.buffer.add(rollout)
+        batches = self.buffer.fetch(self.buffer.latest(rollout.size), 1, rollout.size)
+        errors = errors_of(batches._replace(weight=batches.reward.new_ones(batches.reward.shape)))
+        assert errors is not None
+        return {FIRST_ERRORS: errors.numpy(force=True).reshape(rollout.reward.shape)}
 
     def _batches_in_pass(self) -> int:
         return max(1, len(self.buffer) // self.settings.batch_size)

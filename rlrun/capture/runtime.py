@@ -12,6 +12,7 @@ import torch
 from rlrun.capture.compiled import Compiled, Program
 from rlrun.capture.eager import Captured, Eager
 from rlrun.capture.graph import CannotCompile
+from rlrun.capture.outside import Outside
 from rlrun.core.errors import InputError
 from rlrun.core.mirror import Mirror
 from rlrun.core.notices import notice
@@ -27,6 +28,8 @@ class Runtime:
         self._backend: Callable[[Callable[..., Any], tuple[Any, ...]], Program] | None = None
         self._insists = False
         self._said: set[str] = set()
+        self.mean_over_ranks: Callable[[torch.Tensor], None] | None = None  # in place
+        self._is_setting_up, self._combine = False, Outside(self._unless_tracing)
 
     @property
     def compiles(self) -> bool:
@@ -59,6 +62,11 @@ class Runtime:
             self._say_once(f"{what}, so it runs eagerly.")
             return None
 
+    def combine(self, values: torch.Tensor) -> None:
+        """Replace them with their mean over the ranks, if there are several. A captured function may call this."""
+        if self.mean_over_ranks is not None:
+            self._combine(values)
+
     def clock(self) -> float:
         """Seconds, on a clock that stands still while compiling."""
         return perf_counter() - self.setup_s
@@ -72,11 +80,16 @@ class Runtime:
 
     @contextmanager
     def _setting_up(self) -> Iterator[None]:
-        started = perf_counter()
+        started, self._is_setting_up = perf_counter(), True
         try:
             yield
         finally:
+            self._is_setting_up = False
             self.setup_s += perf_counter() - started
+
+    def _unless_tracing(self, values: torch.Tensor) -> None:
+        if self.mean_over_ranks is not None and not self._is_setting_up:  # another rank may not be compiling
+            self.mean_over_ranks(values)
 
     def _say_once(self, text: str) -> None:
         if text not in self._said:

@@ -7,7 +7,7 @@ from pathlib import Path
 from rlrun.config import overrides
 from rlrun.config.arguments import Parser
 from rlrun.launch import single, sweep
-from rlrun.run.directory import SWEEP_FILE, TUNE_FILE, RunDirectory
+from rlrun.run.directory import SWEEP_FILE, TUNE_FILE
 
 
 def main(words: list[str]) -> int:
@@ -30,5 +30,5 @@ def main(words: list[str]) -> int:
         from rlrun.tune import search
 
         return 0 if search.resume(folder, changed, arguments.jobs) else 1
-    single.resume(RunDirectory.existing(arguments.dir), changed)
+    single.resume(Path(arguments.dir), changed)
     return 0

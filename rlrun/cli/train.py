@@ -28,7 +28,8 @@ def main(words: list[str]) -> int:
             _show(composer, job_texts, arguments)
         return 0
     if not is_sweep and (cfg := composer.compose(texts)).hydra.mode != RunMode.MULTIRUN:
-        job = composer.check(cfg)
+        if (job := composer.check(cfg)).launcher:
+            raise InputError("hydra/launcher is for sweeps. Add -m, which will do for a single job too.")
 
         from rlrun.launch import single
 

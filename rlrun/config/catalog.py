@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from rlrun.core.imports import locate
-from rlrun.settings.algos import ACTION_KINDS, AlgoSettings
+from rlrun.settings.algos import ACTION_KINDS, AlgoSettings, WithActors
 from rlrun.settings.linear import Linear
 from rlrun.settings.run import flatten
 
@@ -96,7 +96,16 @@ def features(algo: str) -> dict[str, bool]:
         "priorities": settings.replays,
         "hindsight": settings.replays,
         "memory": settings.remembers,
+        "torchrun": (settings.is_data_parallel and not _by_episodes(algo)) or issubclass(settings, WithActors),
     }
+
+
+def _by_episodes(algo: str) -> bool:
+    return _read("algo", algo)["algo"].get("rollout_steps") == "episode"
+
+
+def distributed_algorithms() -> list[str]:
+    return [algo for algo in options("algo") if features(algo)["torchrun"]]
 
 
 def listing() -> dict[str, Any]:

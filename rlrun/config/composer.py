@@ -21,7 +21,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlrun.config import catalog, overrides, user_files, user_source
+from rlrun.config import catalog, launchers, overrides, user_files, user_source
 from rlrun.config.loader import Loader
 from rlrun.core.errors import InputError, suggest
 from rlrun.core.imports import importing_from
@@ -29,7 +29,6 @@ from rlrun.core.notices import notice
 from rlrun.settings.run import Config
 
 _PRIMARY = "rlrun_user_config"
-_NO_PLUGINS = "{} is not supported.\nLeave it out: rlrun runs jobs in parallel itself, and `--jobs N` says how many."
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,13 @@ class Job:
     run_dir: str
     sweep_dir: str
     sweep_subdir: str
+    launcher: dict[str, Any] | None = None
 
 
 class Composer:
     def __init__(self, config_dirs: Sequence[str] = (), config_name: str | None = None) -> None:
         setup_globals()
+        launchers.register()
         if version.getbase() is None or not version.base_at_least("1.2"):
             version.setbase("1.3")
         folders = [Path(folder).expanduser().absolute() for folder in config_dirs]
@@ -86,13 +87,13 @@ class Composer:
             own = OmegaConf.masked_copy(cfg, [str(key) for key in cfg if key != "hydra"])
             data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
             places = [str(place or "") for place in (cfg.hydra.run.dir, cfg.hydra.sweep.dir, cfg.hydra.sweep.subdir)]
+            launcher = launchers.settings(cfg, self._given)
         for part in ("launcher", "sweeper"):
-            if (option := cfg.hydra.runtime.choices.get(f"hydra/{part}")) != "basic":
-                raise InputError(_NO_PLUGINS.format(f"hydra/{part}={option}"))
+            launchers.check(part, cfg.hydra.runtime.choices.get(f"hydra/{part}"))
         if isinstance(data.get("init_from"), str):  # so that the job can start again from any folder
             data["init_from"] = str(Path(data["init_from"]).expanduser().absolute())
         with importing_from(self.import_folders), self._located():
-            return Job(Config.parse(data), self.import_folders, *places)
+            return Job(Config.parse(data), self.import_folders, *places, launcher=launcher)
 
     def expand(self, texts: Sequence[str]) -> list[list[str]]:
         """The overrides of each job in a sweep: every combination, with the last key changing fastest."""
@@ -109,8 +110,8 @@ class Composer:
         for override in overrides.parse(texts):
             key, line = override.key_or_group, str(override.input_line)
             value = overrides.split(line)[1]
-            if key == "hydra/launcher" and value != "basic":
-                raise InputError(_NO_PLUGINS.format(line))
+            if key == "hydra/launcher":
+                launchers.check("launcher", value)
             if override.is_sweep_override():
                 raise InputError(f"{line} gives several values.\nAdd -m to sweep over them, or write a list as [a,b].")
             if key in catalog.GROUPS and not override.is_delete() and not isinstance(override.value(), dict):

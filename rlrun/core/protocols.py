@@ -52,6 +52,15 @@ class Learner(Protocol):
     def learn(self, rollout: Rollout, step: int) -> Metrics: ...
 
 
+class ActsApart(Protocol):
+    """An agent, as one of its actors sees it."""
+
+    def become_actor(self, index: int, count: int) -> None: ...
+
+    def annotate(self, rollout: Rollout) -> dict[str, Array]:
+        """More `extras` for the learner, such as first priorities."""
+
+
 class Agent(Stateful):
     """An update rule. It owns its policy, buffer, optimisers and targets, and all of them are saved for it."""
 

@@ -41,11 +41,12 @@ class Rollout:
     memory: Array | None = None  # [B, ...]: the policy's memory before the first step
     extras: dict[str, Array] = field(default_factory=dict)  # what the policy returned beside its actions
     episodes: list[Episode] = field(default_factory=list)  # those that ended in these steps
+    elsewhere: int = 0  # steps that other ranks took meanwhile
 
     @property
     def size(self) -> int:
-        """The number of environment steps, T × B."""
-        return self.reward.size
+        """The number of environment steps, T × B on each rank."""
+        return self.reward.size + self.elsewhere
 
     @property
     def ended(self) -> Array:

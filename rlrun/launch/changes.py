@@ -9,7 +9,7 @@ from rlrun.core.errors import InputError, suggest
 from rlrun.settings.run import Config, flatten
 
 MACHINE_KEYS = ("device", "threads", "compile", "precision")
-_CHANGEABLE = ("steps", "stop_at_return", "resume", *MACHINE_KEYS, "eval", "checkpoint", "log")
+_CHANGEABLE = ("steps", "stop_at_return", "resume", "rank_timeout", *MACHINE_KEYS, "eval", "checkpoint", "log")
 
 
 def applied(stored: dict[str, Any], changes: Mapping[str, Any]) -> Config:

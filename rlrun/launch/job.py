@@ -9,6 +9,7 @@ import sys
 import threading
 import traceback
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
@@ -20,10 +21,11 @@ from typing import Any, NamedTuple
 from rlrun.core.errors import InputError, RunError
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import redirect
-from rlrun.core.protocols import Metrics
+from rlrun.core.protocols import Hook, Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.launch import single
 from rlrun.run.directory import RunDirectory
+from rlrun.run.plan import Watcher
 from rlrun.settings.run import Config
 
 NEWS_SECONDS = 0.25
@@ -44,8 +46,10 @@ class Task:
         """How many cores it keeps busy."""
         config = self.config
         threads = self.cores if config["threads"] == "auto" else config["threads"]
-        workers = config["algo"].get("workers") if isinstance(config["algo"].get("workers"), int) else 1
-        return max(threads, config["env"]["num_envs"] if config["env"].get("subprocess") else 1) * workers
+        workers, actors = (n if isinstance(n := config["algo"].get(key), int) else 0 for key in ("workers", "actors"))
+        return (
+            max(threads, config["env"]["num_envs"] if config["env"].get("subprocess") else 1) * (workers or 1) + actors
+        )
 
 
 class Stepped(NamedTuple):
@@ -94,24 +98,28 @@ def run(task: Task, connection: Connection, variables: dict[str, str]) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     os.environ.update(variables)
     multiprocessing.set_start_method(None, force=True)  # an environment gets the default, as it does in a run alone
-    reporter, directory = _Reporter(connection, task.cores), RunDirectory(task.folder)
+    reporter = _Reporter(connection, task.cores)
     redirect(lambda text: reporter.send(Noticed(text)))
-    try:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        with importing_from(task.import_folders):
-            if directory.holds_run:
-                single.resume(directory, task.changed, watcher=reporter)
-            else:
-                single.start(Config.parse(task.config), task.folder, task.import_folders, watcher=reporter)
-        ended = Ended("finished")
-    except KeyboardInterrupt:
-        ended = Ended("interrupted")
-    except (Exception, SystemExit) as error:
-        details = f"error: {error}" if isinstance(error, InputError | RunError) else traceback.format_exc()
-        ended = Ended("failed", f"{type(error).__name__}: {error}".splitlines()[0], details)
+    ended = execute(task, watcher=reporter)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout.flush()
     reporter.send(ended)
+
+
+def execute(task: Task, hooks: Sequence[Hook] = (), watcher: Watcher | None = None) -> Ended:
+    try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with importing_from(task.import_folders):
+            if RunDirectory(task.folder).holds_run:
+                single.resume(task.folder, task.changed, hooks, watcher)
+            else:
+                single.start(Config.parse(task.config), task.folder, task.import_folders, None, hooks, watcher)
+    except KeyboardInterrupt:
+        return Ended("interrupted")
+    except (Exception, SystemExit) as error:
+        details = f"error: {error}" if isinstance(error, InputError | RunError) else traceback.format_exc()
+        return Ended("failed", f"{type(error).__name__}: {error}".splitlines()[0], details)
+    return Ended("finished")
 
 
 def _die_with_parent() -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.core.limits import cores
-from rlrun.launch import forks, job
+from rlrun.launch import forks, job, ranks
 from rlrun.launch.job import Ended, News, Task
 from rlrun.launch.view import View
 from rlrun.run.hooks.signals import SafeStop, Signals
@@ -98,6 +98,7 @@ def _death_of(process: Any) -> Ended:
 @contextmanager
 def pool_of(jobs: int | None, view: View) -> Iterator[Pool]:
     """On a first signal the jobs save and stop, and on a second they are killed. None is left behind."""
+    ranks.refuse("a sweep or a search")
     signals = Signals()
     pool = Pool(jobs, view, signals)
     with signals.caught(), view.shown():

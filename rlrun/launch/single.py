@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlrun.core.errors import InputError
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import notice
 from rlrun.core.protocols import Hook
 from rlrun.envs.trial import advice
-from rlrun.launch import changes
+from rlrun.launch import changes, ranks
 from rlrun.launch.fitting import fitted
 from rlrun.launch.preflight import Factory, make_plan
 from rlrun.run import naming
@@ -20,6 +21,9 @@ from rlrun.run.directory import RunDirectory, locking, shown
 from rlrun.run.plan import Watcher
 from rlrun.run.result import Result
 from rlrun.settings.run import Config
+
+if TYPE_CHECKING:
+    from rlrun.run.distributed.group import Group
 
 
 def start(
@@ -31,19 +35,42 @@ def start(
     watcher: Watcher | None = None,
 ) -> Result:
     """Train in `folder`, or if that is empty text, in a folder under outputs/."""
+    ranks.check(config)
+    return ranks.take_part(partial(_start, config, folder, import_folders, factory, hooks, watcher), factory)
+
+
+def resume(
+    folder: Path, changed: Mapping[str, Any], hooks: Sequence[Hook] = (), watcher: Watcher | None = None
+) -> Result:
+    """Carry a run on from its newest checkpoint, with the dotted keys in `changed` set anew."""
+    return ranks.take_part(
+        lambda group: _resume(RunDirectory.existing(folder), changed, None, hooks, watcher, group), None
+    )
+
+
+def _start(
+    config: Config,
+    folder: str | Path,
+    import_folders: Sequence[str],
+    factory: Factory | None,
+    hooks: Sequence[Hook],
+    watcher: Watcher | None,
+    group: Group | None,
+) -> Result:
     if not folder and config.resume == "auto":
         folder = naming.lasting_folder(naming.run_name(config), changes.identity(config))
     directory = RunDirectory(folder) if folder else None
     with importing_from(import_folders):
         if directory is not None:
             if directory.holds_run and config.resume == "auto":
-                return resume(directory, changes.differences(directory.read_config(), config), factory, hooks, watcher)
+                changed = changes.differences(directory.read_config(), config)
+                return _resume(directory, changed, factory, hooks, watcher, group)
             directory.refuse_if_used(config)
         if config.init_from is not None:
             RunDirectory.existing(config.init_from)
         plan = make_plan(config, import_folders, factory, hooks, watcher)
         config = fitted(config, plan.spec)
-        plan = dataclasses.replace(plan, config=config)
+        plan = dataclasses.replace(plan, config=config, group=group)
         for text in advice(plan.make_env, plan.spec, config):
             notice(text)
 
@@ -56,14 +83,14 @@ def start(
                 return lifecycle.execute(plan, training, directory)
 
 
-def resume(
+def _resume(
     directory: RunDirectory,
     changed: Mapping[str, Any],
-    factory: Factory | None = None,
-    hooks: Sequence[Hook] = (),
-    watcher: Watcher | None = None,
+    factory: Factory | None,
+    hooks: Sequence[Hook],
+    watcher: Watcher | None,
+    group: Group | None,
 ) -> Result:
-    """Carry a run on from its newest checkpoint, with the dotted keys in `changed` set anew."""
     before = directory.read_result()
     with importing_from(before.import_folders):
         stored = directory.read_config()
@@ -78,7 +105,8 @@ def resume(
             if directory.read_result() != before:
                 raise InputError(f"another process has just written to {shown(directory.path)}. Try again.")
             folders = list(dict.fromkeys([*before.import_folders, str(Path.cwd())]))
-            plan = make_plan(config, folders, factory, hooks, watcher)
+            ranks.check(config)
+            plan = dataclasses.replace(make_plan(config, folders, factory, hooks, watcher), group=group)
 
             from rlrun.launch import resuming
             from rlrun.run import checkpoints, lifecycle

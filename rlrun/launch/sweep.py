@@ -13,9 +13,10 @@ from typing import Any
 from rlrun.config import overrides
 from rlrun.config.composer import Composer, Job
 from rlrun.core.errors import InputError
+from rlrun.core.extras import require
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import notice
-from rlrun.launch import changes, single
+from rlrun.launch import changes, ranks, single
 from rlrun.launch.job import Ended, Task
 from rlrun.launch.pool import pool_of, share_of_cores
 from rlrun.launch.preflight import make_plan
@@ -30,6 +31,7 @@ from rlrun.settings.run import Config
 
 def start(composer: Composer, texts: Sequence[str], at_once: int | None) -> bool:
     """Check every job, and then run them. Returns whether all of them finished."""
+    ranks.refuse("a sweep")
     lines = composer.expand(texts)
     varies = [len(set(axis)) > 1 for axis in zip(*lines, strict=True)]
     varying = [list(itertools.compress(job, varies)) for job in lines]
@@ -40,6 +42,11 @@ def start(composer: Composer, texts: Sequence[str], at_once: int | None) -> bool
     ]
     # Stored, so that jobs which start only on resuming get the threads that they would have had.
     head = {"format": FORMAT, "import_folders": composer.import_folders, "cores": share_of_cores(len(jobs), at_once)}
+    if launcher := jobs[0].launcher:
+        from rlrun.launch import cluster
+
+        cluster.check(launcher)
+        head["launcher"] = launcher
     listing = json.dumps({**head, "jobs": entries}, indent=1)
     folder = _folder(jobs)
     with locking(folder):
@@ -51,6 +58,10 @@ def start(composer: Composer, texts: Sequence[str], at_once: int | None) -> bool
             raise InputError(
                 f"{shown(folder)} already holds a sweep.\n"
                 f"Carry it on with `rlrun resume {shown(folder)}`, or choose another hydra.sweep.dir."
+            )
+        else:
+            write_text(
+                folder / SWEEP_FILE, json.dumps(read_json(folder / SWEEP_FILE) | {"launcher": launcher}, indent=1)
             )
     eager = [job.config for job in jobs if job.config.compile == "auto" and not repays_compiling([job.config])]
     if repays_compiling(eager):
@@ -68,7 +79,12 @@ def resume(folder: Path, changed: Mapping[str, Any], at_once: int | None) -> boo
         left = {path: config for path, config in configs.items() if path not in ended}
         tasks = [Task(path, config.describe(), folders, share, dict(changed)) for path, config in left.items()]
         try:
-            if tasks:
+            if tasks and sweep.get("launcher"):
+                require("slurm", "this sweep", "submitit", "hydra_plugins")
+                from rlrun.launch import cluster
+
+                ended |= cluster.run_all(folder, tasks, sweep["launcher"])
+            elif tasks:
                 with pool_of(at_once, View(any(config.log.console for config in left.values()), len(tasks))) as pool:
                     ended |= pool.run_all(tasks)
         except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from rlrun.core.rollout import Array
@@ -51,6 +52,26 @@ def gae(
     if ratio is None:
         return discounted_sums(td_error, discounts)
     return discounted_sums(ratio * td_error, ratio * discounts)
+
+
+def vtrace(
+    reward: Tensor,
+    value: Tensor,
+    next_value: Tensor,
+    terminated: Tensor,
+    truncated: Tensor,
+    gamma: float,
+    rho: Tensor,
+    trace: Tensor,
+) -> tuple[Tensor, Tensor]:
+    """The advantages ρₜ (rₜ + γ vₜ₊₁ − V(sₜ)), and the targets vₜ (Espeholt et al. 2018, section 4).
+
+    vₜ − V(sₜ) = ρₜ δₜ + γ cₜ (vₜ₊₁ − V(sₜ₊₁)), where ρ and the `trace` c are truncated ratios.
+    """
+    td_error, discounts = reward + gamma * next_value * ~terminated - value, gamma * ~(terminated | truncated)
+    excess = discounted_sums(rho * td_error, discounts * trace)
+    next_excess = torch.cat([excess[1:], torch.zeros_like(excess[:1])])
+    return rho * (td_error + discounts * next_excess), value + excess
 
 
 def lambda_returns(

@@ -42,7 +42,7 @@ class Optimizer(Stateful):
         self._gradient = parameters[0].new_zeros(sum(sizes))
         self._pieces = [piece.view_as(p) for piece, p in zip(self._gradient.split(sizes), parameters, strict=True)]
         self._one = parameters[0].new_ones(())
-        self._defers = False
+        self._defers, self._combine = False, runtime.combine
         self._schedule = (lr, final_lr, steps)
         # A tensor, since PyTorch makes one of a Python number at every use.
         self._max_grad_norm = None if max_grad_norm is None else self._one * max_grad_norm
@@ -59,12 +59,13 @@ class Optimizer(Stateful):
         return self.apply(self.gradient(loss))
 
     def gradient(self, loss: Tensor) -> Tensor:
-        """The gradient as one vector, which the next call fills again."""
+        """The gradient as one vector, and the mean over any ranks, which the next call fills again."""
         # The engine itself: the checks that torch.autograd.grad makes first cost as much as a small layer does.
         engine, parameters = torch.autograd.Variable._execution_engine, self._parameters
         pieces = engine.run_backward((loss,), (self._one,), False, False, parameters, True, False)
         whole = [torch.zeros_like(p) if piece is None else piece for p, piece in zip(parameters, pieces, strict=True)]
         torch._foreach_copy_(self._pieces, whole)
+        self._combine(self._gradient)
         return self._gradient
 
     def apply(self, gradient: Tensor) -> Tensor:

@@ -19,6 +19,8 @@ from rlrun.policies.policy import Blueprint, Policy
 class EpsilonGreedyPolicy(Policy):
     """argmaxₐ Q(s, a), or with probability ε a uniform action. Noisy layers take new noise at each exploring step."""
 
+    transient = ("least_epsilon",)
+
     def __init__(
         self,
         blueprint: Blueprint,
@@ -38,17 +40,20 @@ class EpsilonGreedyPolicy(Policy):
         self._q, self._noisy_q = self.make_forward(self.q), self.make_forward(self.q)
         self._noise_size = self.q.noise_size
         self.epsilon = 1.0
+        self.least_epsilon: Array | None = None  # for each copy
 
     def act(
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
     ) -> Decision:
         noise = rng.standard_normal(self._noise_size, np.float32) if explore and self._noise_size else None
+        least = self.least_epsilon
+        epsilon = self.epsilon if least is None or not explore else np.maximum(least, self.epsilon)
         if explore and len(obs) == 1:  # the usual case, for which arrays of draws would cost as much as the network
-            if rng.random() < self.epsilon:
+            if rng.random() < epsilon:
                 return self._actions.random(rng, 1, mask), None, None
             explore = False
         action = self._actions.best((self._q if noise is None else self._noisy_q)(self.normalize(obs), noise), mask)
-        if explore and (exploring := rng.random(len(obs)) < self.epsilon).any():
+        if explore and (exploring := rng.random(len(obs)) < epsilon).any():
             np.copyto(action, self._actions.random(rng, len(obs), mask), where=exploring)
         return action, None, None
 

@@ -17,16 +17,23 @@ CLIP = 10.0
 class Moments(Stateful):
     """The mean and variance of everything seen, merged a batch at a time in float64 (Chan et al. 1979)."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], runtime: Runtime | None = None) -> None:
+        self._runtime = runtime
         self.count, self.mean, self.variance = np.zeros(()), np.zeros(shape), np.zeros(shape)
 
     def update(self, batch: Array) -> None:
+        """With several ranks, each must give a batch of the same size at the same time. Only its own are counted."""
         self.count += len(batch)
         share = len(batch) / self.count
-        mean = batch.sum(0, np.float64) / len(batch)
-        gap, variance = mean - self.mean, np.square(batch - mean).sum(0) / len(batch)
+        mean = self._over_ranks(batch.sum(0, np.float64) / len(batch))
+        gap, variance = mean - self.mean, self._over_ranks(np.square(batch - mean).sum(0) / len(batch))
         self.mean += share * gap
         self.variance += share * (variance - self.variance + (1 - share) * gap**2)
+
+    def _over_ranks(self, values: Array) -> Array:
+        if self._runtime is not None and self._runtime.mean_over_ranks is not None:
+            self._runtime.mean_over_ranks(torch.from_numpy(values := np.array(values)))
+        return values
 
 
 class ObservationNormalizer(Stateful):
@@ -34,7 +41,7 @@ class ObservationNormalizer(Stateful):
 
     def __init__(self, measured: Array, runtime: Runtime) -> None:
         self._measured = measured
-        self.moments = Moments(measured.shape)
+        self.moments = Moments(measured.shape, runtime)
         self.shift, self.scale = runtime.mirror(torch.zeros(len(measured))), runtime.mirror(torch.ones(len(measured)))
 
     def update(self, obs: Array) -> None:
@@ -59,7 +66,7 @@ class RewardNormalizer(Stateful):
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        self.moments = Moments(())
+        self.moments = Moments((), runtime)
         self.scale = runtime.mirror(torch.ones(()))
 
     def update(self, returns: Array) -> None:

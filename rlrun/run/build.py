@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -32,12 +33,14 @@ class Training(Stateful):
     """All that a checkpoint holds."""
 
     transient = ("runtime", "machine")
-    optional = ("next_point",)
+    optional = ("next_point", "other_ranks")
 
     def __init__(self, plan: Plan, machine: Machine, runtime: Runtime, saved: Any = None) -> None:
         """Starts at step 0, or from the `saved` state of a checkpoint. Seeds the global generators."""
         config, seeds = plan.config, Seeds(plan.config.seed)
         self.machine, self.runtime = machine, runtime
+        if plan.group is not None:
+            plan.group.timeout = config.rank_timeout
 
         def initialize(policy: Policy) -> None:
             if config.init_from is not None and saved is None:
@@ -53,6 +56,8 @@ class Training(Stateful):
         envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds, config.env.subprocess, processes)
         self.collector = Collector(envs, self.agent.policy, seeds.rng("exploration"), config.env.max_episode_steps)
         self.progress, self.next_point = Progress(), Point()
+        self.other_ranks: list[torch.Tensor] = []  # what each saved of its own, packed
+        self.before_saving: Callable[[], None] = lambda: None
         self.global_rngs = GlobalRngs()  # last: restoring the environments may draw from them
         if saved is not None:
             with ExitStack() as on_failure:

@@ -11,8 +11,7 @@ import torch
 
 from rlrun.core.child import ChildDied
 from rlrun.core.errors import InputError, RunError, StopTraining
-from rlrun.core.notices import notice
-from rlrun.core.protocols import Hook, Learner, Source
+from rlrun.core.protocols import Hook
 from rlrun.run import machine, messages
 from rlrun.run.build import Training
 from rlrun.run.directory import RunDirectory
@@ -26,6 +25,7 @@ from rlrun.run.hooks.guard import LossGuard
 from rlrun.run.hooks.logger import Logger
 from rlrun.run.hooks.signals import SafeStop, Signals
 from rlrun.run.plan import Plan
+from rlrun.run.players import players
 from rlrun.run.recorder import Recorder
 from rlrun.run.result import Result
 from rlrun.run.trainer import train
@@ -102,7 +102,7 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
             training.collector.envs.reset()
         try:
             evaluation.if_due()  # one that an interruption cut short
-            with _players(plan, training, signals) as (learner, source):
+            with players(plan, training, signals) as (learner, source):
                 train(learner, source, hooks, progress, config.steps, training.runtime.clock)
         except StopTraining as stop:
             progress.stopped = str(stop) or "stopped by a hook", config.steps, config.stop_at_return
@@ -118,23 +118,9 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
             recorder.save()  # before evaluating, which may take long or fail
             evaluation.at_end()
         except (SafeStop, ChildDied) as stop:
-            if isinstance(stop, SafeStop) or config.workers:  # an environment's process dies in the middle of a step
+            # An environment's process, or another rank, dies in the middle of a step.
+            if isinstance(stop, SafeStop) or config.workers or config.actors or (plan.group and config.has_actors):
                 recorder.save()
             raise
         recorder.save()
     return progress.stopped[0] if progress.stopped else ""
-
-
-@contextmanager
-def _players(plan: Plan, training: Training, signals: Signals) -> Iterator[tuple[Learner, Source]]:
-    """Who learns, and who collects: this process, or its workers."""
-    if not (count := plan.config.workers) or training.progress.step >= plan.config.steps:
-        yield training.agent, training.collector
-        return
-
-    from rlrun.run.asynchronous.team import started
-
-    if training.progress.step:
-        notice(f"algo={plan.config.algo.name} carries on with new episodes. It is asynchronous, so never bit-exact.")
-    with started(plan, training, count, signals) as team:
-        yield team, team

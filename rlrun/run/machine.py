@@ -6,6 +6,7 @@ weights.
 
 from __future__ import annotations
 
+import os
 import platform
 import re
 from collections.abc import Mapping
@@ -53,9 +54,10 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     work = sum(parameter.numel() for parameter in network.parameters()) * config.algo.get("batch_size", 1)
     device = _device("cpu" if config.workers else config.device, earlier.get("device"), work)
     if device != "cpu":
-        torch.cuda.set_device(torch.device(device).index or 0)
+        torch.cuda.set_device(torch.device(device).index or (int(os.environ["LOCAL_RANK"]) if plan.group else 0))
         torch.cuda.init()
     at_hand = cores() if plan.watcher is None else plan.watcher.cores
+    at_hand = max(1, at_hand // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if plan.group else at_hand - config.actors)
     wanted = max(int(work / WORK_PER_THREAD) * (device == "cpu"), config.env.num_envs if config.env.spread else 1)
     useful = min(at_hand, MOST_THREADS, wanted)
     threads = earlier.get("threads", useful) if config.threads == "auto" else config.threads
@@ -63,6 +65,8 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     if earlier.get("compile", repays_compiling([config])) if config.compile == "auto" else config.compile:
         try:
             _try_tracing(network, plan)
+            if device != "cpu" and plan.group and not config.has_actors:
+                raise CannotCompile("a CUDA graph cannot hold the exchange of gradients between ranks")
             runtime.start_compiling(threads, insist=config.compile is True)
         except CannotCompile as error:
             if config.compile is True:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from rlrun.core.protocols import Hook, Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.core.spec import EnvSpec
 from rlrun.envs.maker import EnvMaker
 from rlrun.settings.run import Config
+
+if TYPE_CHECKING:
+    from rlrun.run.distributed.group import Group
 
 
 class Watcher(Protocol):
@@ -33,6 +36,7 @@ class Plan:
     import_folders: Sequence[str] = ()
     hooks: Sequence[Hook] = ()
     watcher: Watcher | None = None
+    group: Group | None = None  # of torchrun's ranks
     started: float = field(default_factory=monotonic)
 
     @property

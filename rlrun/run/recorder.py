@@ -79,6 +79,7 @@ class Recorder:
         if moment == self._saved_at:
             return
         self.check_weights()
+        self._training.before_saving()
         progress.episodes_bytes, progress.events = self.episodes.sync(), self._board.sync()
         self._read_clocks()
         state = snapshot(self._training)

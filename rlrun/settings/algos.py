@@ -23,6 +23,7 @@ class AlgoSettings:
     actions: ClassVar[tuple[str, ...]] = tuple(ACTION_KINDS)
     replays: ClassVar[bool] = False
     remembers: ClassVar[bool] = False  # with network=lstm
+    is_data_parallel: ClassVar[bool] = False  # every rank takes the same number of updates on each rollout
 
     def planned_updates(self, steps: int, copies: int) -> float:
         """About how many gradient steps a run will take, from which `compile=auto` decides."""
@@ -30,6 +31,18 @@ class AlgoSettings:
 
     def check(self, config: Any) -> None:
         """Raise InputError if the rest of the run's config does not suit this algorithm."""
+
+
+@dataclass(frozen=True)
+class WithActors(AlgoSettings):
+    """The keys of an algorithm that can learn from other processes' rollouts. Its agent is an `ActsApart`."""
+
+    actors: Count = added(0)
+    queue_size: PositiveCount = added(2)
+
+    @property
+    def actor_horizon(self) -> int:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +126,7 @@ class DDPG(ReplaySettings):
 
 @dataclass(frozen=True)
 class PPO(AlgoSettings):
-    remembers = True
+    remembers = is_data_parallel = True
 
     gamma: Fraction
     lam: Fraction

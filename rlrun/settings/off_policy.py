@@ -1,12 +1,12 @@
-"""The settings of TD3, D4PG, SAC and PQN."""
+"""The settings of TD3, Ape-X, D4PG, SAC and PQN."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from rlrun.settings.algos import DDPG, AlgoSettings, ReplaySettings, check_support
-from rlrun.settings.parse import Auto, Count, Fraction, Positive, PositiveCount, Range, Rate
+from rlrun.settings.algos import DDPG, DQN, AlgoSettings, ReplaySettings, WithActors, check_support
+from rlrun.settings.parse import Auto, Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,22 @@ class TD3(DDPG):
 
 
 @dataclass(frozen=True)
-class D4PG(DDPG):
+class ReplayWithActors(WithActors):
+    actor_steps: PositiveCount = added(32)
+
+    @property
+    def actor_horizon(self) -> int:
+        return self.actor_steps
+
+
+@dataclass(frozen=True)
+class Apex(ReplayWithActors, DQN):
+    ladder_epsilon: Fraction
+    ladder_alpha: NonNegative
+
+
+@dataclass(frozen=True)
+class D4PG(ReplayWithActors, DDPG):
     atoms: Annotated[int, Range(2)]
     v_min: float
     v_max: float
@@ -40,7 +55,7 @@ class SAC(ReplaySettings):
 
 @dataclass(frozen=True)
 class PQN(AlgoSettings):
-    actions = ("discrete",)
+    actions, is_data_parallel = ("discrete",), True
 
     gamma: Fraction
     lam: Fraction

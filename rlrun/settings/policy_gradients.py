@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.algos import AlgoSettings
+from rlrun.settings.algos import AlgoSettings, WithActors
 from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount, Rate, added
 
 
@@ -62,6 +62,8 @@ class OffPolicyReinforce(OffPolicy, Reinforce):
 
 @dataclass(frozen=True)
 class ActorCritic(PolicyGradient):
+    is_data_parallel = True
+
     lam: Fraction
     rollout_steps: PositiveCount | Literal["episode"]
 
@@ -76,7 +78,27 @@ class OffPolicyActorCritic(OffPolicy, ActorCritic):
 
 
 @dataclass(frozen=True)
+class IMPALA(WithActors, PolicyGradient):
+    remembers = False
+
+    lam: Fraction
+    rollout_steps: PositiveCount
+    max_ratio: Positive
+    max_trace: Positive
+
+    @property
+    def horizon(self) -> int:
+        return self.rollout_steps
+
+    @property
+    def actor_horizon(self) -> int:
+        return self.rollout_steps
+
+
+@dataclass(frozen=True)
 class A3C(ActorCritic):
+    is_data_parallel = False
+
     workers: PositiveCount
 
     def check(self, config: Any) -> None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.algos import AlgoSettings
+from rlrun.settings.algos import AlgoSettings, WithActors
 from rlrun.settings.component import Component
 from rlrun.settings.groups import LSTM, HindsightBuffer
-from rlrun.settings.parse import Auto, Count, PositiveCount, added, fields_as_data, parse
+from rlrun.settings.parse import Auto, Count, Positive, PositiveCount, added, fields_as_data, parse
 from rlrun.settings.policy_gradients import A3C
 
 GROUPS = ("algo", "network", "optimizer", "buffer")
@@ -65,6 +65,7 @@ class RunSettings:
     precision: Literal["auto", "fp32", "bf16"]
     preset: str
     recipe: str = added("none")
+    rank_timeout: Positive = added(120.0)
     fit_network: bool = added(False)
     eval: EvalSettings
     checkpoint: CheckpointSettings
@@ -108,6 +109,16 @@ class Config(RunSettings):
     def workers(self) -> int:
         """How many other processes learn, in place of this one."""
         return self.algo.settings.workers if isinstance(self.algo.settings, A3C) else 0
+
+    @property
+    def has_actors(self) -> bool:
+        """Whether other ranks would act for this one, rather than learn beside it."""
+        return isinstance(self.algo.settings, WithActors)
+
+    @property
+    def actors(self) -> int:
+        """How many to start, where torchrun has started none."""
+        return self.algo.settings.actors if self.has_actors else 0
 
     def describe(self, brief: bool = False) -> dict[str, Any]:
         """Plain data from which `parse` gives the same config. `brief` data stays the same when a release adds keys."""

@@ -1,8 +1,8 @@
 # @package _global_
-steps: 150_000
+steps: 250_000
 algo:
-  gamma: 0.995
-  n_step: 5
+  gamma: 0.997
+  n_step: 8
   train_every: 16
   gradient_steps: 6
   double: true

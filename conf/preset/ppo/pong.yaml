@@ -1,6 +1,8 @@
 # @package _global_
-steps: 900_000
+steps: 1_500_000
+stop_at_return: 19
 algo:
+  gamma: 0.98
   lam: 0.9
   rollout_steps: 32
   epochs: 3
@@ -12,7 +14,9 @@ network:
   contrast: true
 optimizer:
   lr: 1.0e-3
-  final_lr_fraction: 0.0
   eps: 1.0e-5
 env:
   num_envs: 16
+eval:
+  every: 50_000
+  episodes: 4

@@ -28,6 +28,15 @@ class Signals:
     def has_come(self) -> bool:
         return self._number is not None
 
+    @property
+    def number(self) -> int | None:
+        return None if self._number is None else int(self._number)
+
+    def pass_on(self, number: int | None) -> None:
+        """One that another process of the run was sent, if any."""
+        if self._number is None and number is not None:
+            self._number, self._when = number, monotonic()
+
     def __call__(self, *_: object) -> None:
         if self._number is not None:
             raise SafeStop(self._number)

@@ -1,0 +1,18 @@
+# @package _global_
+# The cart drifts off the track hundreds of steps after the mistake: long returns carry that back.
+steps: 50_000
+algo:
+  gamma: 0.995
+  n_step: 32
+  train_every: 32
+  gradient_steps: 8
+  loss: squared
+  target_every: 256
+  actor_steps: 64
+  ladder_alpha: 1.0
+optimizer:
+  lr: 3.0e-3
+  final_lr_fraction: 0.0
+env:
+  normalize_obs: true
+  normalize_reward: true
