@@ -19,7 +19,8 @@ network:
   activation: relu
   init: uniform
 optimizer:
-  lr: 3.0e-3
+  lr: 8.0e-3
+  debias: true
   decay: 0.99
   eps: 1.0e-8
 env:

@@ -62,7 +62,7 @@ def test_trpo_steps_along_the_natural_gradient():
 def test_pqn_has_layer_norm_and_bootstraps_from_legal_actions_alone():
     with training_of("algo=pqn", *world("Masked"), "algo.lam=0", *RAW) as run:
         agent = run.agent
-        shake(agent.policy.q)
+        agent.policy.q.head.bias.data[0] = 3
         rollout = run.collector.collect(agent.policy, 7)
         q = agent.policy.q(torch.tensor(rollout.next_obs).flatten(0, 1)).detach().numpy()
         best = np.where(rollout.next_mask.reshape(q.shape), q, -np.inf).max(1)

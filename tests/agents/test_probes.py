@@ -8,6 +8,7 @@ from tests.helpers import NEURAL, by_episodes, is_continuous_only, long_unless, 
 from tests.worlds import OffCentre
 
 STEPS = {"ddpg": 4000, "dqn": 10_000, "dueling_dqn": 10_000, "ppo": 30_000, "actor_critic": 3000}
+STEPS |= dict.fromkeys(["td3", "sac", "d4pg"], 5000) | dict.fromkeys(["c51", "qr_dqn", "iqn", "rainbow"], 5000)
 STEPS |= {
     "reinforce": 2000,
     "advantage_actor_critic": 2000,
@@ -53,7 +54,7 @@ def test_the_action_depends_on_the_observation(learned, algo):
 @pytest.mark.parametrize("algo", one_of_each_family([algo for algo in NEURAL if "reinforce" not in algo]))
 def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     # Staying is worth 10 only to a policy that already stays, so DDPG has to keep trying both.
-    wide_noise = ["algo.noise_scale=1", "algo.tau=0.05"] if algo == "ddpg" else []
+    wide_noise = ["algo.noise_scale=1", "algo.tau=0.05"] if algo in ("ddpg", "td3", "d4pg") else []
     policy = learned(algo, two_choices("StayOrQuit", algo), "algo.gamma=0.9", *wide_noise)
     assert np.ravel(policy([0]))[0] > 0
     assert policy.value([0]) == pytest.approx(10, abs=1.5)
@@ -62,7 +63,11 @@ def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
 @pytest.mark.parametrize("algo", one_of_each_family(sorted(set(takes("continuous")) & set(NEURAL))))
 def test_an_optimum_off_centre_is_found(learned, algo):
     # While draws often pass a bound, the best mean lies further out. These few updates could not shrink them enough.
-    narrow = [] if algo in ("ddpg", "ppo") else ["algo.initial_std=0.2", "optimizer.final_lr_fraction=0"]
+    narrow = (
+        []
+        if algo in ("ddpg", "td3", "d4pg", "sac", "ppo", "trpo")
+        else ["algo.initial_std=0.2", "optimizer.final_lr_fraction=0"]
+    )
     error = learned(algo, world("OffCentre"), *narrow)([0]) - OffCentre.best
     assert np.abs(error / [1, 8]).max() < 0.07
 

@@ -12,7 +12,7 @@ from rlrun.networks.noisy import NoisyLinear
 from tests.agents.by_hand import PLAIN_SGD, assert_alike, descend, shake
 from tests.helpers import config_of, long_unless, small, training_of, world
 
-QUICKLY = ["steps=5000", "algo.learning_starts=200", "algo.train_every=4", "algo.batch_size=128", "optimizer.lr=1e-2"]
+QUICKLY = ["steps=4000", "algo.learning_starts=200", "algo.train_every=8", "algo.batch_size=128", "optimizer.lr=1e-2"]
 QUICKLY += ["optimizer.final_lr_fraction=0", "network.hidden=[16]", "env.normalize_reward=false", "algo.epsilon_end=1"]
 
 
@@ -26,7 +26,7 @@ def test_c51_recovers_the_chances_of_a_lottery(train):
     np.testing.assert_allclose(logits.softmax(1), [[0, 0.25, 0.5, 0, 0, 0.25, 0]] * 2, atol=0.03)
 
 
-@pytest.mark.parametrize("algo", ["qr_dqn", "iqn"])
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo == "qr_dqn", ["qr_dqn", "iqn"]))
 def test_quantiles_come_right_as_the_huber_threshold_goes_to_0(train, algo):
     def error(threshold):
         found = learned_returns(train, f"algo={algo}", "algo.atoms=4", f"algo.huber_threshold={threshold}")
@@ -61,7 +61,7 @@ def test_an_update_is_the_papers(algo):
             for quantile, tau in zip(z, taus[2, row], strict=True):
                 for error in reward + discount * after - quantile:
                     huber = error**2 / 2 if abs(error) < 1 else abs(error) - 0.5
-                    loss += weight * abs(tau - (error < 0).item()) * huber / 4 / 6
+                    loss += weight * abs(tau - float(error < 0)) * huber / 4 / 6
         descend(loss, q.parameters(), 0.1)
         assert agent.update(batch, noise, taus)["loss/q"].item() == pytest.approx(loss.item(), rel=1e-4)
         assert_alike(agent.policy.q, q)

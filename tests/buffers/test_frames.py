@@ -73,7 +73,9 @@ def test_sampled_stacks_are_those_that_were_seen(shape, layout, ending, scramble
 
 
 def test_in_a_real_game_too():
-    with training_of("algo=dqn", "env=breakout", "env.num_envs=2", "buffer.capacity=300", "network=small_cnn") as run:
+    with training_of(
+        "algo=dqn", "env=breakout", "env.num_envs=2", "buffer.capacity=300", "network=linear", "threads=1"
+    ) as run:
         buffer, seen = run.agent.replay.buffer, set()
         for _ in range(8):
             buffer.add(rollout := run.collector.collect(run.agent.policy, 32))

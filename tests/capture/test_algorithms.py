@@ -41,7 +41,13 @@ def run_side_by_side(overrides, device="cpu"):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    ("algo", "env"), long_unless(lambda algo, env: algo in ("dqn", "ddpg", "ppo", "a2c") or "prioritized" in env, CASES)
+    ("algo", "env"),
+    long_unless(
+        lambda algo, env: (
+            algo in ("dqn", "ddpg", "ppo", "rainbow") or "shared" in env or (algo, env) == ("sac", "env=pendulum")
+        ),
+        CASES,
+    ),
 )
 def test_compiled_and_eager_updates_agree(algo, env, device, monkeypatch):
     programs, build = [], CpuProgram.__init__

@@ -8,7 +8,17 @@ import pytest
 from gymnasium import spaces
 
 import rlrun
-from tests.helpers import ALGORITHMS, LINEAR, is_continuous_only, long_unless, small, takes, training_of, world
+from tests.helpers import (
+    ALGORITHMS,
+    LINEAR,
+    VARIANTS,
+    is_continuous_only,
+    long_unless,
+    small,
+    takes,
+    training_of,
+    world,
+)
 from tests.worlds import AnySpaces
 
 
@@ -79,7 +89,7 @@ NESTED = spaces.Dict(
 @pytest.mark.parametrize(
     "observation_space", [NESTED, spaces.Box(0, 255, (7, 7, 3), np.uint8)], ids=["nested", "image"]
 )
-@pytest.mark.parametrize("algo", long_unless(lambda algo: algo != "a3c", ALGORITHMS))
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in ("a3c", *VARIANTS), ALGORITHMS))
 def test_any_algorithm_trains_on_any_observations(train, algo, observation_space):
     action_space = spaces.Box(2, 3, (2, 2), np.float64) if is_continuous_only(algo) else spaces.Discrete(3, start=-1)
     command, make = [*small(algo), "steps=64", "eval.episodes=1"], partial(AnySpaces, observation_space, action_space)

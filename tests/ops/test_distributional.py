@@ -42,7 +42,7 @@ def test_the_quantile_loss_and_its_gradient(seed, threshold):
     for quantile, tau in zip(quantiles[0], taus[0], strict=True):
         for error in samples[0] - quantile:
             huber = error**2 / 2 if abs(error) <= threshold else threshold * (abs(error) - threshold / 2)
-            slow += abs(tau - (error < 0).item()) * (huber / threshold if threshold else abs(error)) / 4
+            slow += abs(tau - float(error < 0)) * (huber / threshold if threshold else abs(error)) / 4
     quick = quantile_loss(quantiles, taus, samples, threshold)[0]
     torch.testing.assert_close(*((loss, torch.autograd.grad(loss, quantiles)) for loss in (quick, slow)))
 

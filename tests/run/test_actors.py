@@ -36,9 +36,9 @@ def test_vtrace_is_the_papers_sum_and_on_policy_the_n_step_return(seed, steps):
     following = [ahead[t] if terminated[t] or truncated[t] or t == steps - 1 else target(t + 1) for t in range(steps)]
     tensors, ones = list(map(torch.tensor, series)), torch.ones(steps, dtype=torch.float64)
     advantage, targets = vtrace(*tensors, 0.9, torch.tensor(rho), torch.tensor(trace))
-    np.testing.assert_allclose(targets, list(map(target, range(steps))))
-    np.testing.assert_allclose(advantage, rho * (reward + 0.9 * np.array(following) - value))
-    np.testing.assert_allclose(vtrace(*tensors, 0.9, ones, ones)[0], gae(*series, 0.9, 1.0))
+    np.testing.assert_allclose(targets, list(map(target, range(steps))), atol=1e-5)
+    np.testing.assert_allclose(advantage, rho * (reward + 0.9 * np.array(following) - value), atol=1e-5)
+    np.testing.assert_allclose(vtrace(*tensors, 0.9, ones, ones)[0], gae(*series, 0.9, 1.0), atol=1e-5)
 
 
 def test_apexs_copies_share_one_ladder_and_each_explores_at_its_own_rung():

@@ -19,7 +19,7 @@ from rlrun.core.state import restore, snapshot
 from rlrun.launch.preflight import make_plan
 from rlrun.run.lifecycle import built
 from rlrun.run.loaded_policy import LoadedPolicy
-from tests.helpers import LINEAR, SYNCHRONOUS, config_of, small
+from tests.helpers import LINEAR, SYNCHRONOUS, VARIANTS, config_of, long_unless, small
 from tests.worlds import AnySpaces
 
 
@@ -64,7 +64,7 @@ OBSERVATIONS = st.recursive(
 ACTIONS = CHOICES | SEVERAL | boxes([np.float32, np.float64], may_be_open=True)
 
 
-@pytest.mark.parametrize("algo", SYNCHRONOUS)
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in VARIANTS, SYNCHRONOUS))
 @settings(max_examples=10)
 @given(OBSERVATIONS, ACTIONS)
 def test_any_spaces_train_with_legal_actions_or_are_refused_with_the_reason(algo, observations, actions):

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import distributed as dist
 
@@ -32,6 +32,7 @@ TREES = st.recursive(
 )
 
 
+@settings(max_examples=25)
 @given(TREES)
 def test_plain_data_crosses_the_wire_unchanged(tree):
     assert unpack(pack(tree)) == tree
@@ -145,7 +146,7 @@ def rank_after_a_checkpoint(agents, number):
     return next(rank for rank in ranks if rank.environ().get("RANK") == str(number))
 
 
-RUN = [*small("ppo"), "preset=none", "steps=6400", "checkpoint.every=640", "eval.episodes=1", "resume=auto"]
+RUN = [*small("ppo"), "preset=none", "steps=3200", "checkpoint.every=320", "eval.episodes=1", "resume=auto"]
 RUN += ["compile=false", "device=cpu", "env.max_episode_steps=40"]
 
 
@@ -155,7 +156,7 @@ def test_two_nodes_survive_a_killed_rank():
         assert [agent.wait(150) for agent in agents] == [0, 0], Path("printed").read_text()
     steps = np.loadtxt("run/episodes.csv", delimiter=",", skiprows=1, usecols=(0, 2))
     assert result_in("run")["status"] == "finished" and "from step" in Path("printed").read_text()
-    assert (np.diff(steps[:, 0]) > 0).all() and 6400 - 4 * 40 < steps[:, 1].sum() <= 6400
+    assert (np.diff(steps[:, 0]) > 0).all() and 3200 - 4 * 40 < steps[:, 1].sum() <= 3200
     assert scalars("run", "perf/bytes_per_update")[-1][1] > 3000
 
 

@@ -16,6 +16,7 @@ from tests.helpers import (
     LINEAR,
     ROOT,
     SYNCHRONOUS,
+    VARIANTS,
     classic,
     long_unless,
     normalising,
@@ -34,7 +35,7 @@ CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if no
 
 
 def is_quick(algo, more, compiled):
-    return not compiled or (algo, more) in [
+    return (not compiled and (algo not in VARIANTS or more)) or (algo, more) in [
         ("dueling_dqn", "buffer=prioritized"),
         ("ddpg", ""),
         ("ppo", ""),
