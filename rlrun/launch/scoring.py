@@ -29,6 +29,7 @@ def score(
     """On episodes that neither training nor its evaluations have seen. The first is filmed, if `video` names a file."""
     from rlrun.run import saved_policy
     from rlrun.run.evaluation import Evaluator, cut_short_message
+    from rlrun.run.machine import one_thread
     from rlrun.run.video import film, why
 
     settings = parse(RunSettings, directory.read_config())
@@ -46,7 +47,8 @@ def score(
                 raise RunError(f"recording the video failed: {why(error)}\n{hint}") from error
             with replacing(video) as file:
                 file.write(gif)
-        scores = evaluator(policy)
+        with one_thread():
+            scores = evaluator(policy)
     if scores.cut_short:
         notice(cut_short_message(scores, limit))
     return scores

@@ -28,6 +28,8 @@ class Forward:
 
     def __init__(self, network: Network, runtime: Runtime) -> None:
         self.network, self.runtime = network, runtime
+        # Switching modes costs more than a small network does, and no built-in layer has any.
+        self._with_modes = [] if type(network.body).__module__.startswith("rlrun.") else [network]
         # Chosen at first use, by when an optimiser has moved the weights to where they will stay.
         self._by_batch_size: dict[int, Callable[..., Array]] = {}
 
@@ -89,7 +91,7 @@ class Forward:
 
     def _in_torch(self, obs: Array, extra: Array | None) -> Array:
         tensors = [self.runtime.tensor(each) for each in (obs, extra) if each is not None]
-        with acting(self.network):
+        with acting(*self._with_modes):
             return self.network(*tensors).cpu().numpy()
 
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 import platform
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,17 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
                 raise InputError(f"compile=true, but {error}.\nUse compile=auto or compile=false.") from None
             notice(f"running eagerly, which is slower: {error}.")
     return Machine(device, threads, runtime.compiles, runtime.precision), runtime
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For single observations. On a busy machine, threads that wait for each other make those many times slower."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def cpu_name() -> str:

@@ -39,9 +39,11 @@ class Group:
         self.timeout = JOIN_SECONDS  # until the run's own is known
         self.exchanged_bytes, self.exchange_s = 0, 0.0  # in `mean`
         gloo: Any = dist.ProcessGroupGloo
-        options = gloo._Options()
-        options._devices = [gloo.create_device(hostname="127.0.0.1") if on_loopback else gloo.create_default_device()]
-        options._timeout, options._threads = timedelta(seconds=JOIN_SECONDS), 1
+        options: Any = timedelta(seconds=JOIN_SECONDS)  # given just this, it heeds GLOO_SOCKET_IFNAME
+        if on_loopback:
+            options = gloo._Options()
+            options._timeout = timedelta(seconds=JOIN_SECONDS)
+            options._devices, options._threads = [gloo.create_device(hostname="127.0.0.1")], 1
         with self._watching("another rank"):
             self._gloo = gloo(dist.PrefixStore("gloo", store), rank, size, options)
         self._store, self._nccl = store, None
