@@ -7,7 +7,8 @@ defaults:
   - override /preset: none
   - override /optimizer: rmsprop
 
-steps: 800_000
+steps: 2_000_000
+stop_at_return: 19
 algo:
   gamma: 0.99
   baseline: false
@@ -25,3 +26,6 @@ optimizer:
   eps: 1.0e-8
 env:
   num_envs: 10
+eval:
+  every: 100_000
+  episodes: 5

@@ -69,6 +69,6 @@ class Preparer:
     def _following(self, rollout: Rollout, value: Array) -> Array:
         """V(sₜ₊₁) is the next step's V(sₜ), except at the rollout's end and where a time limit cut in."""
         next_value, after, view = np.roll(value, -1, 0), rollout.extras.get("after"), self._parts.view
-        for time in {*rollout.truncated.any(1).nonzero()[0].tolist(), len(value) - 1}:
+        for time in {*rollout.truncated.nonzero()[0].tolist(), len(value) - 1}:
             next_value[time] = self._values(view(rollout.next_obs[time]), None if after is None else view(after[time]))
         return next_value

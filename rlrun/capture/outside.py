@@ -20,7 +20,8 @@ class Outside:
     """To a trace it is one operator that the compiler does not know, and so leaves between its parts."""
 
     def __init__(self, function: Callable[[Tensor], None]) -> None:
-        self.function, self._key = function, next(_keys)
+        self.function: Callable[[Tensor], None] = function
+        self._key = next(_keys)
         _calls[self._key] = self
 
     def __call__(self, values: Tensor) -> None:

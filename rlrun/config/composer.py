@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class Job:
     run_dir: str
     sweep_dir: str
     sweep_subdir: str
-    launcher: dict[str, Any] | None = None
+    launcher: dict[str, Any] | None = field(kw_only=True)
 
 
 class Composer:

@@ -43,7 +43,8 @@ def take_part(lead: Callable[[Group | None], Result], factory: Callable[..., Any
 
     from rlrun.run.distributed import follower, joining
 
-    group, outcome = joining.join_torchrun(), None
+    group = joining.join_torchrun()
+    outcome: dict[str, Any] | int | None = None
     try:
         if group.rank:
             redirect(lambda text: None)  # the leader gives the same notices
@@ -63,4 +64,4 @@ def _as_told(outcome: dict[str, Any] | int | None) -> Result:
         raise RunError("rank 0 has stopped with an error, which its own output gives.")
     if isinstance(outcome, int):
         raise Interrupted(outcome)
-    return Result(**outcome | {"dir": Path(outcome["dir"])})
+    return Result(Path(outcome.pop("dir")), **outcome)

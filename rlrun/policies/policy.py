@@ -42,7 +42,7 @@ class Policy(Stateful):
     """A way of acting. `act` takes observations that are encoded but not normalised."""
 
     transient = ("spec",)
-    optional = ("pixel_gain",)
+    optional: ClassVar[tuple[str, ...]] = ("pixel_gain",)
     takes_lstm: ClassVar[bool] = False
 
     def __init__(self, blueprint: Blueprint) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ class Collector(Stateful):
 def _changed(rollout: Rollout, change: Callable[[Array], Array]) -> Rollout:
     """The same rollout, with `change` applied to each of its arrays over time."""
     names = ("obs", "action", "reward", "terminated", "truncated", "next_obs", "mask", "next_mask")
-    arrays = {name: change(array) for name in names if (array := getattr(rollout, name)) is not None}
+    arrays: dict[str, Any] = {name: change(array) for name in names if (array := getattr(rollout, name)) is not None}
     extras = {name: change(array) for name, array in rollout.extras.items()}
     return Rollout(**arrays, extras=extras, episodes=rollout.episodes)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from rlrun.core.errors import InputError
@@ -37,6 +37,7 @@ class AlgoSettings:
 class WithActors(AlgoSettings):
     """The keys of an algorithm that can learn from other processes' rollouts. Its agent is an `ActsApart`."""
 
+    _: KW_ONLY
     actors: Count = added(0)
     queue_size: PositiveCount = added(2)
 
@@ -76,6 +77,7 @@ class DQN(ReplaySettings):
     epsilon_end: Fraction
     epsilon_steps: Count
     max_grad_norm: Positive | None
+    _: KW_ONLY
     epsilon_delay: Count = added(0)
     dueling: bool = added(False)
     stream_width: PositiveCount = added(64)
@@ -92,7 +94,7 @@ class DQN(ReplaySettings):
     @property
     def described_head(self) -> list[Any]:
         """Its name and its arguments, as plain data."""
-        arguments = {"scalar": [self.loss], "categorical": [self.atoms, self.v_min, self.v_max]}
+        arguments: dict[str, list[Any]] = {"scalar": [self.loss], "categorical": [self.atoms, self.v_min, self.v_max]}
         return [self.head, *arguments.get(self.head, [self.atoms, self.huber_threshold])]
 
     def check(self, config: Any) -> None:
@@ -114,6 +116,7 @@ class DDPG(ReplaySettings):
     target_noise: NonNegative
     target_noise_clip: NonNegative
     max_grad_norm: Positive | None
+    _: KW_ONLY
     critic_hidden: tuple[PositiveCount, ...] | None = added(None)
 
     def check(self, config: Any) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from rlrun.core.errors import InputError
@@ -14,6 +14,7 @@ class MLP:
     hidden: tuple[PositiveCount, ...]
     activation: Literal["relu", "leaky_relu", "tanh"]
     init: Literal["uniform", "orthogonal"]
+    _: KW_ONLY
     layer_norm: bool = added(False)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
 from rlrun.settings.algos import DDPG, DQN, AlgoSettings, ReplaySettings, WithActors, check_support
@@ -16,6 +16,7 @@ class TD3(DDPG):
 
 @dataclass(frozen=True)
 class ReplayWithActors(WithActors):
+    _: KW_ONLY
     actor_steps: PositiveCount = added(32)
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from rlrun.core.errors import InputError
@@ -22,6 +22,7 @@ class PolicyGradient(AlgoSettings):
     normalize_advantage: bool
     initial_std: Positive
     max_grad_norm: Positive | None
+    _: KW_ONLY
     output_gain: NonNegative = added(0.01)
 
     @property

@@ -12,7 +12,7 @@ from rlrun.core.rollout import Array
 from rlrun.settings.parse import PositiveCount, parse_value
 
 
-class BitFlip(gym.Env[dict[str, Array], int]):
+class BitFlip(gym.Env[Any, Any]):
     """An action flips one bit. Each step costs 1 until the bits match the goal, for up to as many steps as bits."""
 
     def __init__(self, bits: int = 15) -> None:

@@ -20,7 +20,7 @@ from rlrun.settings.parse import Count, Fraction, PositiveCount, parse_value
 LONGEST_GAME = 108_000  # frames: half an hour (van Hasselt et al. 2016)
 
 
-class Console(gym.Env[Array, int]):
+class Console(gym.Env[Array, Any]):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 15}  # type: ignore[misc]
     state_is_whole = True
     """`state_dict` holds all of a game, so resuming need not play it again."""
@@ -81,6 +81,6 @@ def _rom(game: str) -> Any:
         near = suggest(name, (rom.title().replace("_", "") for rom in known.values()))
         raise InputError(f"ALE has no game {game}.{near}\nName one as in env=atari env.id=ALE/Seaquest-v5.")
     path = roms.get_rom_path(rom)
-    if ale_py.ALEInterface.isSupportedROM(path) is None:  # loading it would end the process
+    if path is None or ale_py.ALEInterface.isSupportedROM(path) is None:  # loading it would end the process
         raise InputError(f"ALE cannot play {game} with one player. Choose another game.")
     return path

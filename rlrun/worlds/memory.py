@@ -12,7 +12,7 @@ from rlrun.core.rollout import Array
 from rlrun.settings.parse import PositiveCount, parse_value
 
 
-class Recall(gym.Env[Array, int]):
+class Recall(gym.Env[Array, Any]):
     """Shows a sign at the first step, and `delay` steps later asks for it. The right answer pays 1."""
 
     observation_space, action_space = spaces.Box(-1, 1, (2,)), spaces.Discrete(2)

@@ -7,9 +7,9 @@ import queue
 import threading
 from contextlib import suppress
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
-from rlrun.core.protocols import Actor, Horizon, Metrics
+from rlrun.core.protocols import Actor, ActsApart, Horizon, Metrics
 from rlrun.core.rollout import Episode, Rollout
 from rlrun.core.state import restore, snapshot
 from rlrun.run.build import Training
@@ -95,8 +95,8 @@ class Acting:
 
     def __init__(self, group: Group, training: Training, orders: dict[str, Any], signals: Signals) -> None:
         self._group, self._training, self._signals = group, training, signals
-        self._agent: Any = training.agent
-        self.policy, self.horizon = self._agent.policy, self._agent.settings.actor_horizon
+        self._agent, settings = cast(ActsApart, training.agent), vars(training.agent)["settings"]
+        self.policy, self.horizon = training.agent.policy, settings.actor_horizon
         self._agent.become_actor(group.rank - 1, group.size - 1)
         self._take(group.ask({}))
         self._began, self._idle_s = perf_counter(), 0.0

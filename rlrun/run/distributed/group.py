@@ -87,7 +87,8 @@ class Group:
         started, options = perf_counter(), dist.AllreduceOptions()
         options.timeout = timedelta(seconds=self.timeout)
         if values.is_cuda and self._nccl is None:
-            self._nccl = dist.ProcessGroupNCCL(dist.PrefixStore("nccl", self._store), self.rank, self.size)  # type: ignore[assignment]
+            nccl: Any = dist.ProcessGroupNCCL
+            self._nccl = nccl(dist.PrefixStore("nccl", self._store), self.rank, self.size)
         backend: Any = self._nccl if values.is_cuda else self._gloo
         with self._watching("another rank"):
             backend.allreduce([values], options).wait()
