@@ -1,1 +1,1 @@
-id: rlrun.worlds.memory:cartpole_without_velocities
+id: rlrun.worlds:rlrun/CartPoleNoVelocity-v0

@@ -128,11 +128,12 @@ class Composer:
     def _yield_to_user(self, cfg: DictConfig) -> None:
         """Take back what rlrun would choose, where the user's own settings speak against it."""
         files = [path for path, _ in (*self.loader.user_files, *self._primary)]
-        words = " ".join([*self._given, *(path.read_text("utf-8") for path in files if path.is_file())])
-        if "network" in words or cfg.hydra.runtime.choices.network != "mlp":
+        named = {key.partition(".")[0] for key in self._given} | self.loader.overruled
+        named.update(str(key) for path in files for key in user_source.load(path))
+        if cfg.hydra.runtime.choices.network != "mlp" or ("network" in named and "fit_network" not in named):
             cfg.fit_network = False
         is_off = isinstance(cfg.get("eval"), DictConfig) and 0 in (cfg.eval.get("every"), cfg.eval.get("episodes"))
-        if is_off and "stop_at_return" not in words:
+        if is_off and "stop_at_return" not in named:
             cfg.stop_at_return = None
 
     @contextmanager

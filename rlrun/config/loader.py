@@ -39,13 +39,13 @@ class Loader(ConfigLoaderImpl):
         self.preset = "none"  # what the last composition used
         self.by_preset: dict[str, str] = {}  # the options that its preset chose
         self.user_files: list[tuple[Path, str]] = []  # and the section that each one's keys went into
-        self._overruled: set[str] = set()
+        self.overruled: set[str] = set()
         self._options: dict[str, str] = {}
 
     def _compose_config_from_defaults_list(self, defaults: list[ResultDefault], repo: IConfigRepository) -> DictConfig:
         options = self._options = {}
         self.user_files = []
-        self._overruled = set(self.chosen)
+        self.overruled = set(self.chosen)
         for default in defaults:
             path = default.config_path or ""
             group, _, option = path.partition("/")
@@ -56,15 +56,13 @@ class Loader(ConfigLoaderImpl):
                 self.user_files.append((Path(loaded.path), default.package or ""))
             if loaded is not None and loaded.provider not in ("main", "hydra") and not path.startswith("hydra/"):
                 entries = loaded.defaults_list or []
-                self._overruled |= {
-                    str(entry.group).lstrip("/") for entry in entries if isinstance(entry, GroupDefault)
-                }
+                self.overruled |= {str(entry.group).lstrip("/") for entry in entries if isinstance(entry, GroupDefault)}
         self.preset = options.get("preset", "none")
         if self.preset == "auto":
             tuned = f"{options.get('algo')}/{options.get('env')}"
             self.preset = tuned if repo.config_exists(f"preset/{tuned}") else "none"
         preset, self.by_preset = repo.load_config(f"preset/{self.preset}"), {}
-        for group in _PARTS - self._overruled:
+        for group in _PARTS - self.overruled:
             if preset is not None and (name := OmegaConf.select(preset.config, f"{group}.name")):
                 for default in (each for each in defaults if each.config_path == f"{group}/{options[group]}"):
                     default.config_path = f"{group}/{name}"
@@ -76,7 +74,7 @@ class Loader(ConfigLoaderImpl):
         if path.startswith("preset/"):
             loaded = repo.load_config(f"preset/{self.preset}" if path == "preset/auto" else path)
             assert loaded is not None
-            return _without(loaded, self._overruled & _PARTS)
+            return _without(loaded, self.overruled & _PARTS)
         loaded = super()._load_single_config(default, repo)
         if not path.startswith(("algo/", "recipe/")):
             return loaded

@@ -9,3 +9,5 @@ gym.register("rlrun/AccessControl-v0", "rlrun.worlds.access_control:AccessContro
 gym.register("rlrun/Seller-v0", "rlrun.worlds.seller:Seller")
 gym.register("rlrun/BitFlip-v0", "rlrun.worlds.bit_flip:BitFlip")
 gym.register("rlrun/Recall-v0", "rlrun.worlds.memory:Recall")
+gym.register("rlrun/CartPoleNoVelocity-v0", "rlrun.worlds.memory:cartpole_without_velocities")
+gym.register("rlrun/PongDiff-v0", "rlrun.worlds.pong_diff:PongDiff")

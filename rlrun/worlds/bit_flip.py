@@ -18,7 +18,9 @@ class BitFlip(gym.Env[Any, Any]):
     def __init__(self, bits: int = 15) -> None:
         self.bits = parse_value(PositiveCount, bits, "env.kwargs.bits")
         self.action_space = spaces.Discrete(self.bits)
-        self.observation_space = spaces.Dict({key: spaces.MultiBinary(self.bits) for key in _KEYS})
+        self.observation_space = spaces.Dict(
+            {key: spaces.MultiBinary(self.bits) for key in ("achieved_goal", "desired_goal")}
+        )
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Array], dict[str, Any]]:
         super().reset(seed=seed)
@@ -26,14 +28,13 @@ class BitFlip(gym.Env[Any, Any]):
         self.goal = self.state
         while (self.goal == self.state).all():
             self.goal = self.np_random.integers(2, size=self.bits, dtype=np.int8)
-        return dict(zip(_KEYS, (self.state, self.goal), strict=True)), {}
+        return self._observe(), {}
 
     def step(self, action: int) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        self.time, self.state = self.time + 1, self.state.copy()
+        self.time += 1
         self.state[action] ^= 1
         is_met = bool(self.compute_terminated(self.state, self.goal, {}))
-        obs = dict(zip(_KEYS, (self.state, self.goal), strict=True))
-        return obs, is_met - 1.0, is_met, self.time == self.bits, {"is_success": is_met}
+        return self._observe(), is_met - 1.0, is_met, self.time == self.bits, {"is_success": is_met}
 
     def compute_reward(self, achieved_goal: Array, desired_goal: Array, info: Any) -> Array:
         return self.compute_terminated(achieved_goal, desired_goal, info) - 1.0
@@ -41,5 +42,5 @@ class BitFlip(gym.Env[Any, Any]):
     def compute_terminated(self, achieved_goal: Array, desired_goal: Array, info: Any) -> Array:
         return (achieved_goal == desired_goal).all(-1)
 
-
-_KEYS = "achieved_goal", "desired_goal"
+    def _observe(self) -> dict[str, Array]:
+        return {"achieved_goal": self.state.copy(), "desired_goal": self.goal.copy()}

@@ -10,7 +10,7 @@ import torch
 
 import rlrun
 from rlrun.run.evaluation import Evaluator, Scores
-from tests.helpers import NEURAL, classic, long_unless, scalars, small, takes, world
+from tests.helpers import NEURAL, VARIANTS, classic, long_unless, scalars, small, takes, world
 from tests.worlds import Counter
 
 
@@ -58,7 +58,7 @@ def test_an_episode_that_never_ends_is_cut_short_with_a_notice(train, capsys):
     assert "eval.max_steps=9" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("algo", long_unless(lambda algo: algo != "a3c", NEURAL))
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in ("a3c", *VARIANTS), NEURAL))
 def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
     played = []
 
@@ -74,7 +74,8 @@ def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
     policy = rlrun.load_policy(result.dir)
     for obs, action in played[-15:]:
         assert policy(obs) == action
-    assert len({np.ravel(policy(obs, explore=True))[0] for _ in range(50)}) > 1
+    explored = {np.ravel(policy(obs, explore=True))[0] for _ in range(50)}
+    assert len(explored) > 1 or algo == "apex"  # whose ε belongs to the actors
     with pytest.raises(rlrun.InputError, match="one observation"):
         policy(np.zeros((4, 2)))
 

@@ -30,7 +30,7 @@ from tests.helpers import (
 CASES = [(algo, "") for algo in SYNCHRONOUS]
 CASES += [("dqn", "algo.whole_passes=true"), ("dueling_dqn", "buffer=prioritized"), ("ddpg", "buffer=prioritized")]
 CASES += [("ppo", "network=lstm"), ("a2c", "network=lstm algo.shared_trunk=true"), ("sac", "env=pendulum")]
-CASES += [("dqn", "env=bit_flip buffer=hindsight algo.n_step=1")]
+CASES += [("dqn", "env=bit_flip +env.kwargs.bits=3 buffer=hindsight algo.n_step=1")]
 CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if not (compiled and case[0] in LINEAR)]
 
 
