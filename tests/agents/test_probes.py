@@ -7,13 +7,9 @@ import rlrun
 from tests.helpers import NEURAL, by_episodes, is_continuous_only, long_unless, takes, world
 from tests.worlds import OffCentre
 
-STEPS = {"ddpg": 4000, "dqn": 10_000, "dueling_dqn": 10_000, "ppo": 30_000, "actor_critic": 3000}
-STEPS |= dict.fromkeys(["td3", "sac", "d4pg"], 5000) | dict.fromkeys(["c51", "qr_dqn", "iqn", "rainbow"], 5000)
-STEPS |= {
-    "reinforce": 2000,
-    "advantage_actor_critic": 2000,
-    "off_policy_reinforce": 2000,
-}
+STEPS = {"ddpg": 4000, "ppo": 30_000, "trpo": 40_000, "actor_critic": 3000}
+STEPS |= dict.fromkeys(["dqn", "dueling_dqn", "c51", "qr_dqn", "iqn", "rainbow", "apex", "td3", "sac", "d4pg"], 10_000)
+STEPS |= dict.fromkeys(["reinforce", "advantage_actor_critic", "off_policy_reinforce"], 2000)
 
 
 def one_of_each_family(algos):
@@ -55,7 +51,10 @@ def test_the_action_depends_on_the_observation(learned, algo):
 def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     # Staying is worth 10 only to a policy that already stays, so DDPG has to keep trying both.
     wide_noise = ["algo.noise_scale=1", "algo.tau=0.05"] if algo in ("ddpg", "td3", "d4pg") else []
-    policy = learned(algo, two_choices("StayOrQuit", algo), "algo.gamma=0.9", *wide_noise)
+    # The other two learn their values more slowly, and would settle on quitting before they had.
+    patient = ["algo.actor_lr=3e-5", "algo.target_noise=0"] if algo in ("td3", "d4pg") else []
+    unpaid = ["algo.temperature=0.01", "algo.tune_temperature=false"] if algo == "sac" else []  # for entropy
+    policy = learned(algo, two_choices("StayOrQuit", algo), "algo.gamma=0.9", *wide_noise, *patient, *unpaid)
     assert np.ravel(policy([0]))[0] > 0
     assert policy.value([0]) == pytest.approx(10, abs=1.5)
 
