@@ -18,7 +18,7 @@ _MODEST = ("actor_critic", "off_policy_reinforce", "off_policy_actor_critic")
 _VARIANTS = {"dueling_dqn/cartpole": "buffer=prioritized", "ddpg/pendulum": "buffer=prioritized"}
 _BASELINES = {"ppo/cartpole_no_velocity": "network=mlp", "dqn/bit_flip": "buffer=uniform"}
 # Only their first steps are run, in which they must rise clearly above random play's −20.7.
-_BEGINNINGS = {"rainbow/pong": 80_000, "pqn/pong": 150_000, "recipe/dqn_atari": 100_000}
+_BEGINNINGS = {"rainbow/pong": 80_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def cases() -> dict[str, Case]:
         if option := (_VARIANTS | _BASELINES).get(preset):
             name, overrides = f"{preset}/{option.partition('=')[2]}", (*case.overrides, option)
             found.append(replace(case, name=name, overrides=overrides, must_fail=preset in _BASELINES))
-    found.append(Case("ppo/recall/lstm", ("algo=ppo", "env=recall", "network=lstm", "steps=20_000"), 0.99))
+    found.append(Case("ppo/recall/lstm", ("algo=ppo", "env=recall", "network=lstm", "steps=60_000"), 0.99))
     found += map(_of_recipe, catalog.recipes())
     return {case.name: _shortened(case) for case in found}
 

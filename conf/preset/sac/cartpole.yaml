@@ -1,10 +1,13 @@
 # @package _global_
-steps: 30_000
+steps: 50_000
 algo:
-  n_step: 16
+  gamma: 0.995
+  n_step: 32
   batch_size: 64
-  train_every: 2
+  train_every: 16
+  gradient_steps: 6
 optimizer:
+  lr: 3.0e-3
   final_lr_fraction: 0.0
 env:
   normalize_obs: true

@@ -1,9 +1,10 @@
 # @package _global_
-steps: 100_000
+steps: 150_000
 algo:
   gamma: 0.95
   lam: 0.9
-  max_kl: 0.02
+  epochs: 5
+  initial_std: 1.0
 network:
   activation: relu
   init: uniform
