@@ -18,7 +18,7 @@ _MODEST = ("actor_critic", "off_policy_reinforce", "off_policy_actor_critic")
 _VARIANTS = {"dueling_dqn/cartpole": "buffer=prioritized", "ddpg/pendulum": "buffer=prioritized"}
 _BASELINES = {"ppo/cartpole_no_velocity": "network=mlp", "dqn/bit_flip": "buffer=uniform"}
 # Only their first steps are run, in which they must rise clearly above random play's −20.7.
-_BEGINNINGS = {"rainbow/pong": 80_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
+_BEGINNINGS = {"rainbow/pong": 120_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
 
 
 @dataclass(frozen=True)

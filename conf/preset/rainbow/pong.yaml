@@ -1,21 +1,23 @@
 # @package _global_
+# With a longer horizon and a higher rate, every unit of the advantage stream died.
 steps: 1_000_000
 stop_at_return: 19
 algo:
-  n_step: 5
-  learning_starts: 5000
+  gamma: 0.97
+  n_step: 8
+  learning_starts: 10_000
   train_every: 16
-  stream_width: 64
+  stream_width: 128
   target_every: 2000
-  v_min: -4.0
-  v_max: 4.0
-  noise_std: 0.1
+  atoms: 21
+  v_min: -2.0
+  v_max: 2.0
 network:
   name: small_cnn
   hidden: []
   contrast: true
 optimizer:
-  lr: 1.0e-3
+  lr: 3.0e-4
   eps: 1.0e-5
 env:
   num_envs: 8
