@@ -13,6 +13,7 @@ algo:
   value_weight: 0.5
   entropy_weight: 0.0
   normalize_advantage: true # within each minibatch
+  advantage_floor: auto # the least deviation that they are divided by; auto is 0.05 with memory, and else 0
   initial_std: 0.6 # of continuous actions, in units where the bounds are ±1
   max_grad_norm: 0.5
 

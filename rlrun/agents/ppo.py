@@ -10,6 +10,8 @@ from rlrun.policies.recurrent import stochastic_policy
 from rlrun.policies.stochastic import StochasticPolicy
 from rlrun.settings import algos
 
+FLOOR_WITH_MEMORY = 0.05  # once a task is solved its advantages are noise, which at full size can wipe a memory
+
 
 class PPO(Agent):
     policy: StochasticPolicy
@@ -21,6 +23,8 @@ class PPO(Agent):
         self.statistics = parts.statistics(self.policy, settings.gamma)
         self.optimizer = parts.optimizer(*self.policy.learned, max_grad_norm=settings.max_grad_norm)
         self.rng = parts.rng("minibatches")
+        floor = settings.advantage_floor
+        self._floor = FLOOR_WITH_MEMORY * bool(parts.unroll) if floor == "auto" else floor
         self.horizon = settings.rollout_steps
         self.prepare = Preparer(parts, self.policy, self.statistics, settings.gamma, settings.lam)
         self.minibatches = Minibatches(parts, settings.batch_size)
@@ -39,7 +43,7 @@ class PPO(Agent):
         policy, settings = self.policy, self.settings
         log_prob, entropy, value = policy.assess(policy.normalize(batch.obs), batch.action, batch.mask, batch.past)
         assert value is not None
-        advantage = standardize(batch.advantage) if settings.normalize_advantage else batch.advantage
+        advantage = standardize(batch.advantage, self._floor) if settings.normalize_advantage else batch.advantage
 
         # L = L_CLIP − c₁ L_VF + c₂ S[π], to be maximised (equation 9), with r = π(a | s) / π_old(a | s).
         log_ratio = log_prob - batch.old_log_prob

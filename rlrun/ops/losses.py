@@ -36,9 +36,10 @@ def clipped_surrogate(ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
     return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
 
 
-def standardize(values: Tensor) -> Tensor:
-    """To mean 0 and deviation 1. A single value is left alone, as it would lose its sign."""
+def standardize(values: Tensor, floor: float = 0.0) -> Tensor:
+    """To mean 0 and deviation 1, but dividing by no less than `floor`. A single value would lose its sign, so stays."""
     if values.numel() == 1:
         return values
     centred = values - values.mean()
-    return centred / (centred.square().mean().sqrt() + 1e-8)
+    deviation = centred.square().mean().sqrt()
+    return centred / (deviation.clamp_min(floor) if floor else deviation + 1e-8)

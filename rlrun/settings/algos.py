@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.parse import Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
+from rlrun.settings.parse import Auto, Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
 
 ACTION_KINDS = {
     "discrete": "Discrete",
@@ -143,6 +143,7 @@ class PPO(AlgoSettings):
     initial_std: Positive
     max_grad_norm: Positive | None
     shared_trunk: bool = added(False)
+    advantage_floor: Auto | NonNegative = added("auto")
 
     def planned_updates(self, steps: int, copies: int) -> float:
         return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)

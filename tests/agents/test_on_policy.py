@@ -124,7 +124,7 @@ def test_ppo_learns_from_what_the_policy_saw_in_rollouts_and_in_minibatches(netw
 
 @pytest.mark.parametrize("algo", long_unless(lambda algo: algo == "a2c", ["ppo", "a2c", "reinforce"]))
 def test_with_memory_a_cue_is_recalled_in_evaluation_and_by_the_loaded_policy(train, algo):
-    steps = {"ppo": 20_000, "a2c": 12_000, "reinforce": 8000}[algo]
+    steps = {"ppo": 30_000, "a2c": 12_000, "reinforce": 8000}[algo]
     result = train(f"algo={algo}", "network=lstm", "env=recall", f"steps={steps}", "eval.episodes=20")
     policy, answers = rlrun.load_policy(result.dir), []
     for cue in (1, -1, -1, 1):
