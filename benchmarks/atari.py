@@ -52,7 +52,7 @@ def memory() -> None:
             peaks[0] = max(peaks[0], process.memory_info().rss)
 
     with built(make_plan(Composer().job(words).config, [])) as training, tempfile.TemporaryDirectory() as folder:
-        agent, collector, written = vars(training.agent), training.collector, []
+        agent, collector, written = vars(training.agent), training.collector, list[int]()
         collector.envs.reset()
         collector.collect(agent["policy"], 5)
         checkpoints.save(place := Path(folder, "checkpoints"), 0, snapshot(training), keep=2)

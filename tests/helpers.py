@@ -21,8 +21,9 @@ ALGORITHMS = catalog.options("algo")
 LEARNERS = [algo for algo in ALGORITHMS if algo != "random"]
 LINEAR = [algo for algo in ALGORITHMS if is_linear(algo)]
 NEURAL = [algo for algo in LEARNERS if algo not in LINEAR]
-# These are another one's class with other settings, so the quick tests of some things leave them to the long ones.
+# These are another one with little changed, so the quick tests of some things leave them to the long ones.
 VARIANTS = ["double_dqn", "dueling_dqn", "c51", "qr_dqn", "actor_critic", "advantage_actor_critic"]
+VARIANTS += ["iqn", "apex", "impala", "off_policy_actor_critic", "true_online_td"]
 SYNCHRONOUS = [algo for algo in ALGORITHMS if not issubclass(catalog.settings_class(algo), A3C)]
 
 

@@ -1,7 +1,6 @@
 """What the Atari environments share: the emulator, how a game starts, and sticky actions.
 
-ALE's own vector environment is not used. It is no quicker than this with `env.spread`, and it can neither save its
-state, nor draw, nor go on after a lost life.
+ALE's own vector environment is not used. It can neither save its state, nor draw, nor go on after a lost life.
 """
 
 from __future__ import annotations

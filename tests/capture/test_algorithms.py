@@ -43,9 +43,7 @@ def run_side_by_side(overrides, device="cpu"):
 @pytest.mark.parametrize(
     ("algo", "env"),
     long_unless(
-        lambda algo, env: (
-            algo in ("dqn", "ddpg", "ppo", "rainbow") or "shared" in env or (algo, env) == ("sac", "env=pendulum")
-        ),
+        lambda algo, env: algo in ("dqn", "ddpg", "ppo") or "shared" in env or (algo, env) == ("sac", "env=pendulum"),
         CASES,
     ),
 )

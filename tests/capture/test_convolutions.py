@@ -8,6 +8,7 @@ from rlrun.capture.cpu import program
 from rlrun.capture.cpu.steps import Convolution
 from rlrun.networks.cnn import CNN
 from rlrun.settings import groups
+from tests.helpers import long_unless
 
 
 def pictures(count, shape):
@@ -38,7 +39,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("count", "shape", "options"), CASES)
+@pytest.mark.parametrize(("count", "shape", "options"), long_unless(lambda count, *_: count < 10, CASES))
 def test_outputs_and_gradients(run_compiled, count, shape, options):
     run, images = trained(shape, **options), pictures(count, shape)
     results, foreign = run_compiled(run, images)

@@ -150,6 +150,7 @@ RUN = [*small("ppo"), "preset=none", "steps=3200", "checkpoint.every=320", "eval
 RUN += ["compile=false", "device=cpu", "env.max_episode_steps=40"]
 
 
+@pytest.mark.long
 def test_two_nodes_survive_a_killed_rank():
     with torchrun(2, [*RUN, "hydra.run.dir=run"], restarts=2) as agents:
         rank_after_a_checkpoint(agents, 1).kill()
