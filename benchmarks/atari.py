@@ -44,7 +44,7 @@ def stepping() -> None:
 
 def memory() -> None:
     """Real steps of Pong fill the replay. What the process grows by meanwhile, and while saving, is their cost."""
-    words = ["algo=rainbow", "env=pong", f"buffer.capacity={STORED}", "compile=false", "threads=2"]
+    words = ["algo=rainbow", "env=pong", f"buffer.capacity={STORED}", "compile=false", "env.num_envs=1"]
     process, peaks, is_done = psutil.Process(), [0], threading.Event()
 
     def watch() -> None:
