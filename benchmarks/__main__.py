@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import statistics
 import tempfile
 from importlib import metadata
@@ -96,7 +97,9 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
     parser.add_argument("--peers", nargs="+", choices=["sb3", "sbx"], default=["sb3", "sbx"])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], help="the counts that each side may try")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="of rlrun and SB3, for the rates")
     arguments = parser.parse_args()
+    os.environ["BENCHMARK_DEVICE"] = arguments.device
     packages = ["torch", *({"sb3": "stable-baselines3", "sbx": "sbx-rl"}[peer] for peer in arguments.peers)]
     try:
         print(", ".join(f"{package} {metadata.version(package)}" for package in packages), end="\n\n", flush=True)

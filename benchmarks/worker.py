@@ -16,6 +16,7 @@ from typing import Any
 from benchmarks.workloads import SOLVES, WORKLOADS, Solve, Workload
 
 SEED = 101
+DEVICE = os.environ.get("BENCHMARK_DEVICE", "cpu")  # of both sides; `python -m benchmarks --device` sets it
 
 
 class Turns:
@@ -30,6 +31,8 @@ class Turns:
 
     def __call__(self, step: int, *_: object) -> None:
         if step >= self._next:
+            if DEVICE != "cpu" and (torch := sys.modules.get("torch")):
+                torch.cuda.synchronize()  # work that is still queued belongs to this turn
             self._seconds += 0 if self._began is None else time.perf_counter() - self._began
             self._next += self._length
             if self._next <= self._last:
@@ -49,7 +52,8 @@ def time_rlrun(workload: Workload, compiled: bool, threads: int, extra: list[str
     steps = next((int(text[6:]) for text in extra if text.startswith("steps=")), workload.steps)
     turns = Turns(dataclasses.replace(workload, steps=steps))
     with tempfile.TemporaryDirectory() as folder:
-        fixed = ["preset=none", "eval.episodes=0", "log.console=false", "device=cpu", "precision=fp32", f"seed={SEED}"]
+        fixed = ["preset=none", "eval.episodes=0", "log.console=false", "precision=fp32", f"seed={SEED}"]
+        fixed += [f"device={DEVICE}"]
         own = [f"algo={workload.algo}", f"steps={steps}", f"compile={compiled}", f"threads={threads}"]
         result = rlrun.train([*fixed, *own, *workload.overrides, *extra, f"hydra.run.dir={folder}"], hooks=[turns])
     return {"rate": turns.rate, "updates": result.updates, "compile_s": result.compile_s}
@@ -70,7 +74,7 @@ def peer_model(side: str, task: Workload | Solve, threads: int) -> Any:
     is_atari = isinstance(task, Workload) and task.is_atari
     envs = _peers_atari(task) if is_atari else make_vec_env(task.env_id, task.copies, seed=SEED)
     return getattr(library, task.algo.upper())(
-        "CnnPolicy" if is_atari else "MlpPolicy", envs, policy_kwargs=policy, seed=SEED, device="cpu", **arguments
+        "CnnPolicy" if is_atari else "MlpPolicy", envs, policy_kwargs=policy, seed=SEED, device=DEVICE, **arguments
     )
 
 

@@ -40,6 +40,7 @@ eval:
   episodes: 10 # 0 for no evaluation
   max_steps: 10_000 # caps one episode
   env_kwargs: {} # laid over env.kwargs
+  give_up_below: null # an episode whose return is lower ends its evaluation, unless that is the final one
   video: false # film an episode of each evaluation, for TensorBoard
 
 checkpoint:

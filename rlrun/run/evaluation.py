@@ -40,7 +40,9 @@ class Evaluator:
         self._make, self._max_steps = make, max_steps
         self.seeds = [Seeds(seed).integer(stream, index) | 1 for index in range(episodes)]  # training's are even
 
-    def __call__(self, policy: Actor, between_steps: Callable[[], None] = lambda: None) -> Scores:
+    def __call__(
+        self, policy: Actor, between_steps: Callable[[], None] = lambda: None, give_up_below: float | None = None
+    ) -> Scores:
         returns, lengths, infos, cut_short = [], [], [], 0
         with private_rngs(), ExitStack() as stack:
             seed_all(self.seeds[0])
@@ -53,6 +55,8 @@ class Evaluator:
                 returns.append(copy.total_reward)
                 lengths.append(copy.length)
                 infos.append(copy.numbers_in_info())
+                if give_up_below is not None and returns[-1] < give_up_below:
+                    break
         return Scores(returns, lengths, infos, cut_short)
 
     def play(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -92,7 +93,7 @@ def _train(plan: Plan, training: Training, recorder: Recorder, signals: Signals)
     log_every = min(max(config.steps // 500, 100), 10_000) if config.log.every == "auto" else config.log.every
     guard = LossGuard(every=1 if training.machine.device == "cpu" else log_every)
     logger = Logger(recorder.log, training.next_point, log_every, progress.step)
-    evaluation = Evaluation(config, progress, lambda: evaluator(agent.policy, signals), report)
+    evaluation = Evaluation(config, progress, partial(evaluator, agent.policy, signals), report)
     saving = PeriodicSave(recorder.save, config.checkpoint.every, progress.step)
     hooks: list[Hook] = [guard, recorder.episodes, logger, *plan.hooks, evaluation, saving, signals]
     hooks += [] if plan.watcher is None else [plan.watcher]

@@ -75,7 +75,8 @@ class Recorder:
     def save(self) -> None:
         """Write a checkpoint and the policy, unless they already show this moment."""
         progress = self._progress
-        moment = progress.step, progress.evaluated_at, progress.stopped, self._training.next_point.is_empty
+        evaluated = progress.evaluated_at, progress.eval_returns
+        moment = progress.step, evaluated, progress.stopped, self._training.next_point.is_empty
         if moment == self._saved_at:
             return
         self.check_weights()

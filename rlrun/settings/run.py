@@ -38,6 +38,7 @@ class EvalSettings:
     max_steps: PositiveCount
     env_kwargs: dict[str, Any]
     video: bool = added(False)
+    give_up_below: float | None = added(None)
 
 
 @dataclass(frozen=True)

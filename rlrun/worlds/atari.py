@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from ale_py import Action
 from gymnasium import spaces
 
+from rlrun.core.errors import InputError
 from rlrun.core.rollout import Array
 from rlrun.settings.parse import PositiveCount, parse_value
 from rlrun.worlds.console import Console
@@ -29,14 +31,16 @@ class Atari(Console):
         clip_rewards: bool = True,
         life_ends: bool = True,
         render_mode: str | None = None,
+        actions: Sequence[str] | None = None,
     ) -> None:
         super().__init__(game, sticky_actions, noops, frame_skip, render_mode)
         size = parse_value(PositiveCount, size, "env.kwargs.size")
         stack = parse_value(PositiveCount, stack, "env.kwargs.stack")
         self._clips = parse_value(bool, clip_rewards, "env.kwargs.clip_rewards")
         self._life_ends = parse_value(bool, life_ends, "env.kwargs.life_ends")
-        self._actions = [action.value for action in self.ale.getMinimalActionSet()]
-        self._fires = parse_value(bool, fire, "env.kwargs.fire") and Action.FIRE.value in self._actions
+        known = {action.name: action.value for action in self.ale.getMinimalActionSet()}
+        self._actions = list(known.values()) if actions is None else _chosen(actions, known)
+        self._fires = parse_value(bool, fire, "env.kwargs.fire") and "FIRE" in known
         self.action_space = spaces.Discrete(len(self._actions))
         self.observation_space = spaces.Box(0, 255, (stack, size, size), np.uint8)
         height, width = self.ale.getScreenDims()
@@ -85,6 +89,13 @@ class Atari(Console):
 
     def _frame(self) -> Array:
         return self._shrink(np.maximum(*self._screens) if self.frame_skip > 1 else self._screens[1])
+
+
+def _chosen(names: Sequence[str], known: dict[str, int]) -> list[int]:
+    chosen = parse_value(tuple[str, ...], names, "env.kwargs.actions")
+    if not chosen or not set(chosen) <= set(known):
+        raise InputError(f"env.kwargs.actions must list some of {', '.join(known)}, but is {list(chosen)}.")
+    return [known[name] for name in chosen]
 
 
 class Shrink:

@@ -16,9 +16,13 @@ from rlrun.settings.run import Config
 
 class Evaluation:
     def __init__(
-        self, config: Config, progress: Progress, play: Callable[[], Scores], report: Callable[[Scores, bool], None]
+        self,
+        config: Config,
+        progress: Progress,
+        play: Callable[[float | None], Scores],
+        report: Callable[[Scores, bool], None],
     ) -> None:
-        """`report` is told the scores, and whether they are the best so far."""
+        """`play` is told below which return to give up; `report` the scores, and whether they are the best so far."""
         self._settings, self._goal = config.eval, config.stop_at_return
         self._progress, self._play, self._report = progress, play, report
         self._every = config.eval.every if config.eval.episodes else 0
@@ -31,16 +35,21 @@ class Evaluation:
 
     def if_due(self) -> None:
         if self._progress.step >= self._next:
-            mean = self._evaluate()
-            if self._goal is not None and mean >= self._goal:
+            mean = self._evaluate(self._settings.give_up_below)
+            if self._goal is not None and self._was_whole() and mean >= self._goal:
                 raise StopTraining(f"reached stop_at_return={self._goal:g}")
 
     def at_end(self) -> None:
-        if self._settings.episodes and self._progress.evaluated_at != self._progress.step:
-            self._evaluate()
+        is_scored = self._progress.evaluated_at == self._progress.step and self._was_whole()
+        if self._settings.episodes and not is_scored:
+            self._evaluate(None)
 
-    def _evaluate(self) -> float:
-        progress, scores = self._progress, self._play()
+    def _was_whole(self) -> bool:
+        played = len(self._progress.eval_returns or ())
+        return self._settings.give_up_below is None or played >= self._settings.episodes
+
+    def _evaluate(self, give_up_below: float | None) -> float:
+        progress, scores = self._progress, self._play(give_up_below)
         if scores.cut_short and not self._has_warned:
             self._has_warned = True
             notice(cut_short_message(scores, self._settings.max_steps))

@@ -1,0 +1,43 @@
+"""Whole runs on a GPU. Without one they are skipped."""
+
+import pytest
+import torch
+
+from tests.helpers import NEURAL, SYNCHRONOUS, classic, result_in, signal_at, small
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+CASES = [f"{algo} {classic(algo)}" for algo in NEURAL if algo in SYNCHRONOUS]
+CASES += ["ppo env=pendulum", "trpo env=pendulum", "sac env=pendulum", "ppo network=lstm network.unroll=4"]
+CASES += ["dqn env=bit_flip buffer=hindsight algo.n_step=1", "ddpg env=pendulum buffer=prioritized"]
+
+
+def overrides_of(case):
+    algo, *rest = case.split()
+    return [*small(algo), *rest, "device=cuda", "steps=256", "eval.episodes=1", "eval.max_steps=20"]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("case", CASES)
+def test_a_stopped_run_resumes_to_the_same_weights_and_its_policy_loads(train, cli, case, compiled):
+    overrides = [*overrides_of(case), f"compile={compiled}"]
+    whole = train(*overrides)
+    with pytest.raises(KeyboardInterrupt):
+        train(*overrides, "hydra.run.dir=stopped", hooks=[signal_at(100)])
+    assert cli("resume", "stopped")[0] == 0
+    assert whole.device == "cuda" and whole.updates > 0
+    assert result_in("stopped")["weights_sha256"] == whole.weights_sha256
+    assert cli("eval", whole.dir, "--episodes=1")[0] == 0
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("case", ["ppo algo.shared_trunk=true", "rainbow", "pqn", "dqn"])
+def test_an_atari_run_moves_from_the_gpu_to_a_cpu(train, cli, case, precision):
+    result = train(*overrides_of(case), "env=pong", "network=small_cnn", "compile=true", f"precision={precision}")
+    assert cli("resume", result.dir, "steps=320", "device=cpu", "precision=fp32", "compile=false")[0] == 0
+    assert result_in(result.dir)["updates"] > result.updates > 0
+
+
+def test_a_reinforce_run_on_sparse_pixels_learns_on_the_gpu(train):
+    short = "env.num_envs=2", "steps=1", "stop_at_return=null"
+    assert train("recipe=pong_pixels", *short, "device=cuda", "threads=1").updates == 1
