@@ -5,6 +5,7 @@ defaults:
   - network: mlp
   - optimizer: adam
   - buffer: none
+  - bonus: none
   - algo: ppo
   - env: cartpole
   - preset: auto
@@ -30,6 +31,9 @@ env:
   subprocess: false # true gives each copy a process of its own, for a slow environment
   spread: false # true shares the copies among as many processes as the run has threads
   atari: false # true takes env.id for an ALE game, and gives it the standard preprocessing
+  lifetime: 0 # for meta-learning: so many episodes make one, whose observation shows the last action and reward
+  opponent: tactical # in a board game; or random, perfect
+  self_play: false # true has the agent move for both sides while it trains
   max_episode_steps: null # null keeps the environment's own time limit
   wrappers: []
   normalize_obs: false

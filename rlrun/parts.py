@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,14 +17,17 @@ from rlrun.capture.noise import Noise
 from rlrun.capture.runtime import Runtime
 from rlrun.capture.stage import Stage
 from rlrun.core.errors import InputError
+from rlrun.core.observations import Observations
 from rlrun.core.rollout import Array
 from rlrun.core.seeds import Seeds
 from rlrun.core.spec import EnvSpec
+from rlrun.networks.helper import helper_network
+from rlrun.networks.network import Network
 from rlrun.ops.schedules import linear
 from rlrun.optim.flat import flat_view
 from rlrun.optim.optimizer import Optimizer
 from rlrun.optim.target import trainable
-from rlrun.policies.normalizers import Statistics
+from rlrun.policies.normalizers import ObservationNormalizer, RewardNormalizer, Statistics
 from rlrun.policies.policy import Blueprint, Policy
 from rlrun.settings.algos import ReplaySettings
 from rlrun.settings.groups import LSTM, OptimizerSettings
@@ -65,7 +68,8 @@ class Parts:
         """The agent's policy, holding the weights of `init_from` if that is set. `options` must be plain data."""
         config = self._config
         normalize = config.env.normalize_obs, config.env.normalize_reward
-        policy = cls(Blueprint(self.spec, config.network, *normalize, options, self._runtime), **options)
+        game = (str(config.env.id), config.env.kwargs) if cls.searches else None
+        policy = cls(Blueprint(self.spec, config.network, *normalize, options, self._runtime, game), **options)
         self._initialize(policy)
         return policy
 
@@ -95,13 +99,33 @@ class Parts:
         settings = self._config.optimizer.settings
         return linear(settings.lr, settings.lr * settings.final_lr_fraction, step, self.steps)
 
-    def replay(self, settings: ReplaySettings, both_masks: bool = False) -> Replay:
-        """A batch has the legal actions after each step, and with `both_masks` those before it too."""
-        rng, device = self.rng("replay"), self._runtime.device
+    def replay(
+        self,
+        settings: ReplaySettings,
+        both_masks: bool = False,
+        keeps: tuple[str, int] | None = None,
+        by_episodes: bool = False,
+    ) -> Replay:
+        """A batch has the legal actions after each step, and with `both_masks` those before it too.
+
+        `keeps` gives the name and the width of one of the policy's extras, which a batch then has as `kept`.
+        """
+        copies, rng, device = 1 if by_episodes else self.copies, self.rng("replay"), self._runtime.device
         needs = BufferNeeds(
-            self.spec, self.copies, settings.gamma, settings.n_step, rng, device, self.steps, both_masks
+            self.spec, copies, settings.gamma, settings.n_step, rng, device, self.steps, both_masks, keeps
         )
-        return Replay(self._config.buffer.build(needs), self.copies, settings)
+        return Replay(self._config.buffer.build(needs), copies, settings)
+
+    def helper(self, hidden: Sequence[int], outputs: int, inputs: int | None = None, extra: int = 0) -> Network:
+        """A network that is no part of the policy, on the observations, or else on so many `inputs`."""
+        observations = self.spec.observations if inputs is None else Observations.vector(inputs)
+        return helper_network(observations, hidden, outputs, extra).to(self._runtime.device)
+
+    def normalizers(self) -> tuple[ObservationNormalizer | None, RewardNormalizer]:
+        """New ones, for a helper. Images need none."""
+        observations, runtime = self.spec.observations, self._runtime
+        of_obs = None if observations.is_scaled else ObservationNormalizer(observations.measured, runtime)
+        return of_obs, RewardNormalizer(runtime)
 
     def rng(self, name: str) -> np.random.Generator:
         """A stream that no other name, and no other seed, shares."""

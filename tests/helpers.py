@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchmarks.small import is_linear, normalising, small  # noqa: F401  (for the tests)
+from benchmarks.small import classic, is_linear, normalising, small  # noqa: F401  (for the tests)
 from rlrun.config import catalog
 from rlrun.config.composer import Composer
 from rlrun.config.overrides import parse
@@ -42,10 +42,6 @@ def is_continuous_only(algo):
 
 def by_episodes(algo):
     return getattr(config_of(f"algo={algo}", "preset=none").algo.settings, "horizon", None) == "episode"
-
-
-def classic(algo):
-    return "env=pendulum" if is_continuous_only(algo) else "env=cartpole"
 
 
 def config_of(*overrides, **options):

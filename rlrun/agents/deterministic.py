@@ -4,17 +4,18 @@ from typing import Any
 
 from torch import Tensor
 
+from rlrun.agents.off_policy import OffPolicyAgent
 from rlrun.buffers.uniform import Batch
-from rlrun.core.protocols import Agent, Metrics
-from rlrun.core.rollout import Rollout
+from rlrun.core.protocols import Metrics
 from rlrun.optim.target import Target
 from rlrun.parts import Parts
 from rlrun.policies.deterministic import DeterministicPolicy
 from rlrun.settings import algos
 
 
-class DeterministicAgent(Agent):
+class DeterministicAgent(OffPolicyAgent):
     policy: DeterministicPolicy
+    settings: algos.DDPG
 
     def __init__(self, parts: Parts, settings: algos.DDPG, **options: Any) -> None:
         self.settings = settings
@@ -34,21 +35,12 @@ class DeterministicAgent(Agent):
         self.critic_optimizer = parts.optimizer(
             *self.policy.critics, lr=settings.critic_lr, weight_decay=settings.critic_weight_decay, max_grad_norm=clip
         )
+        self.optimizers = [self.actor_optimizer, self.critic_optimizer]
         self.target_actor, self.target_critic = Target(actor), Target(critic)
         self.replay = parts.replay(settings)
         self.horizon = self.replay.horizon
         self.noise = parts.noise("target")
         self._update = parts.capture(self.update)
-
-    def learn(self, rollout: Rollout, step: int) -> Metrics:
-        self.statistics.update(rollout)
-        self.policy.warming_up = step < self.settings.learning_starts
-        if not (due := self.replay.add(rollout, step)):
-            return {}
-        self.actor_optimizer.schedule(step - rollout.size)
-        self.critic_optimizer.schedule(step - rollout.size)
-        self.updates += due
-        return self.replay.learn(due, self.update_each)
 
     def update_each(self, batches: Batch) -> Metrics:
         return self._update.each(batches, self.smoothing_noise(batches))

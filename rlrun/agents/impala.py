@@ -13,7 +13,7 @@ class IMPALA(PolicyGradient):
 
     def estimate(self, steps: Steps, value: Tensor, log_prob: Tensor) -> tuple[Tensor, Tensor]:
         """ρₜ = min(ρ̄, π / μ) and cₜ = λ min(c̄, π / μ), where μ is the policy that acted."""
-        settings, ratio = self.settings, (log_prob - steps.behaviour_log_prob).exp()
+        settings, ratio = self.settings, (log_prob - steps.log_prob).exp()
         rho, trace = ratio.clamp(max=settings.max_ratio), settings.lam * ratio.clamp(max=settings.max_trace)
         ends = steps.terminated, steps.truncated
         return vtrace(steps.reward, value, self.next_value(steps), *ends, settings.gamma, rho, trace)

@@ -13,7 +13,7 @@ class OffPolicyActorCritic(PolicyGradient):
     def estimate(self, steps: Steps, value: Tensor, log_prob: Tensor) -> tuple[Tensor, Tensor]:
         """Âₜ = ρₜ (δₜ + γλ Âₜ₊₁), which improves π in the states that b visits. V learns π's values, not b's."""
         settings = self.settings
-        ratio = (log_prob - steps.behaviour_log_prob).exp()  # ρₜ = π(aₜ | sₜ) / b(aₜ | sₜ)
+        ratio = (log_prob - steps.log_prob).exp()  # ρₜ = π(aₜ | sₜ) / b(aₜ | sₜ)
         if settings.max_ratio is not None:
             ratio = ratio.clamp(max=settings.max_ratio)
         ends = steps.terminated, steps.truncated

@@ -13,7 +13,7 @@ class OffPolicyReinforce(PolicyGradient):
     def estimate(self, steps: Steps, value: Tensor, log_prob: Tensor) -> tuple[Tensor, Tensor]:
         """On average the same as REINFORCE's on π's own episodes, whatever the baseline, unless `max_ratio` is set."""
         settings, ended = self.settings, steps.terminated | steps.truncated
-        ratio = (log_prob - steps.behaviour_log_prob).exp()  # ρₜ = π(aₜ | sₜ) / b(aₜ | sₜ)
+        ratio = (log_prob - steps.log_prob).exp()  # ρₜ = π(aₜ | sₜ) / b(aₜ | sₜ)
 
         # Gₜ − V(sₜ) = ρₜ (rₜ + γ Gₜ₊₁ − V(sₜ)) corrects for what b did from step t on. Measuring each return from the
         # baseline leaves its mean alone, and removes most of its variance (Sutton and Barto 2018, equation 7.13).

@@ -29,7 +29,7 @@ class Steps(NamedTuple):
     terminated: Any
     truncated: Any
     next_obs: Any
-    behaviour_log_prob: Any  # log b(a | s), where another policy b acted
+    log_prob: Any  # log b(a | s), where another policy b acted
     memory: Any = None  # before each step, of a policy that has any
     after: Any = None
 
@@ -57,8 +57,7 @@ class PolicyGradient(Agent):
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.optimizer.schedule(step - rollout.size)
-        arrays = [getattr(rollout, name) for name in Steps._fields[:-3]]
-        steps = self._stage(Steps._make([*arrays, *map(rollout.extras.get, ("log_prob", "memory", "after"))]))
+        steps = self._stage(rollout.as_tuple(Steps))
         self.statistics.update(rollout)
         self.updates += 1
         if self.horizon != "episode":

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlrun.buffers.replay import priorities
+from rlrun.agents.off_policy import OffPolicyAgent
+from rlrun.buffers.replay import Replay, priorities
 from rlrun.buffers.uniform import Batch
-from rlrun.core.protocols import Agent, Metrics
-from rlrun.core.rollout import Rollout
+from rlrun.core.protocols import Metrics
 from rlrun.ops.losses import regression_loss
 from rlrun.optim.target import Target
 from rlrun.parts import Parts
@@ -17,37 +17,35 @@ from rlrun.policies.soft import SoftmaxPolicy, SoftPolicy, SquashedPolicy
 from rlrun.settings import off_policy
 
 
-class SAC(Agent):
+class SAC(OffPolicyAgent):
     policy: SoftPolicy
+    settings: off_policy.SAC
 
-    def __init__(self, parts: Parts, settings: off_policy.SAC) -> None:
+    def __init__(
+        self, parts: Parts, settings: off_policy.SAC, policy: SoftPolicy | None = None, replay: Replay | None = None
+    ) -> None:
+        """An agent that contains this one may bring its own policy and replay."""
         self.settings, self._draws = settings, parts.spec.actions.kind == "continuous"
-        self.policy = policy = parts.policy(SquashedPolicy if self._draws else SoftmaxPolicy)
+        self.policy = policy = policy or parts.policy(SquashedPolicy if self._draws else SoftmaxPolicy)
         policy.warming_up = settings.learning_starts > 0
         self.statistics, clip = parts.statistics(policy, settings.gamma), settings.max_grad_norm
         self.log_temperature = nn.Parameter(parts.tensor(np.array([math.log(settings.temperature)], np.float32)))
         self.actor_optimizer = parts.optimizer(policy.actor, lr=settings.actor_lr, max_grad_norm=clip)
         self.critic_optimizer = parts.optimizer(policy.critic, policy.twin, lr=settings.critic_lr, max_grad_norm=clip)
         self.temperature_optimizer = parts.optimizer(self.log_temperature, weight_decay=0)
+        self.optimizers = [self.actor_optimizer, self.critic_optimizer, self.temperature_optimizer]
         self.targets = [Target(policy.critic), Target(policy.twin)]
-        self.replay = parts.replay(settings, both_masks=True)
+        self.replay = replay or parts.replay(settings, both_masks=True)
         self.horizon = self.replay.horizon
         self.noise = parts.noise("update")
         self._update = parts.capture(self.update)
 
-    def learn(self, rollout: Rollout, step: int) -> Metrics:
-        self.statistics.update(rollout)
-        self.policy.warming_up = step < self.settings.learning_starts
-        if not (due := self.replay.add(rollout, step)):
-            return {}
-        for optimizer in (self.actor_optimizer, self.critic_optimizer, self.temperature_optimizer):
-            optimizer.schedule(step - rollout.size)
-        self.updates += due
-        return self.replay.learn(due, self.update_each)
-
     def update_each(self, batches: Batch) -> Metrics:
+        return self._update.each(batches, self.draws(batches))
+
+    def draws(self, batches: Batch) -> Tensor | None:
         count, *shape = batches.action.shape
-        return self._update.each(batches, self.noise.normal(count, 2, *shape) if self._draws else None)
+        return self.noise.normal(count, 2, *shape) if self._draws else None
 
     def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
         policy, settings, critics = self.policy, self.settings, (self.policy.critic, self.policy.twin)

@@ -53,7 +53,7 @@ class TRPO(Agent):
     def step_policy(self, samples: Samples) -> Metrics:
         """Maximise L = mean[π / π_old · Â] subject to mean KL(π_old ‖ π) ≤ δ. It runs eagerly, as it branches."""
         policy, settings, advantage = self.policy, self.settings, standardize(samples.advantage)
-        obs = policy.actor.differentiable_twice(policy.normalize(samples.obs))
+        obs = policy.actor.written_out(policy.normalize(samples.obs))
         with torch.no_grad():
             divergence = policy.divergence_from(policy.actor(obs), samples.mask)
 

@@ -58,6 +58,13 @@ class Replay(Stateful):
                 metrics = update(batches)
         return metrics
 
+    def learn_singly(self, due: int, update: Callable[[Batch], Metrics]) -> Metrics:
+        """For a count that is never the same: a stack of each height would keep memory of its own."""
+        count, metrics = self._batches_in_pass() if self.settings.whole_passes else 1, dict[str, object]()
+        for _ in range(due // count):
+            metrics.update(self.learn(count, update))
+        return metrics
+
     def first_priorities(self, rollout: Rollout, errors_of: Callable[[Batch], Tensor | None]) -> dict[str, Array]:
         """An actor's `extras`, from a stack of one batch: all of the rollout's steps, with their n-step returns."""
         if not isinstance(self.buffer, PrioritizedBuffer):

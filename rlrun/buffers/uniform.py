@@ -34,6 +34,7 @@ class Batch(NamedTuple):
     next_mask: Tensor | None = None
     weight: Tensor | None = None  # of each one's loss, where they were not drawn uniformly
     mask: Tensor | None = None  # at `obs`, for an algorithm that asks for it
+    kept: Tensor | None = None  # one of the policy's extras, likewise
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class BufferNeeds:
     device: torch.device
     steps: int  # the length of the run
     both_masks: bool = False
+    keeps: tuple[str, int] | None = None  # the name and the width of one of the rollouts' extras
 
 
 class UniformBuffer(Stateful):
@@ -74,7 +76,8 @@ class UniformBuffer(Stateful):
             name: column.reshape(self._slots, needs.copies, *column.shape[1:])
             for name, column in self._table.columns.items()
         }
-        self._copied = [(name, column) for name, column in self._by_slot.items() if name != "discount"]
+        self._copied = [(name, column) for name, column in self._by_slot.items() if name not in ("discount", "kept")]
+        self._kept = needs.keeps and needs.keeps[0]
         self._ages, self._powers = np.arange(needs.n_step)[:, None], needs.gamma ** np.arange(1, needs.n_step)
         self._staging: dict[tuple[int, int], tuple[Any, Batch]] = {}
         self.rng = needs.rng
@@ -154,6 +157,8 @@ class UniformBuffer(Stateful):
         for name, column in self._copied:
             values = getattr(rollout, name)
             column[slots] = values if steps is None else values[steps]
+        if self._kept:
+            self._by_slot["kept"][slots] = rollout.extras[self._kept][steps or slice(None)]
         terminated = rollout.terminated if steps is None else rollout.terminated[steps]
         self._by_slot["discount"][slots] = self._gamma * ~terminated if 1 in terminated.tobytes() else self._gamma
         self._table.publish(slot * self._copies, (slots.stop - slot) * self._copies)
@@ -166,7 +171,7 @@ class UniformBuffer(Stateful):
         held, copy = np.nonzero(self._ages < self.unfinished)
         rows = (self.added - 1 - held) % self._slots, copy
         weight = self._powers[held]
-        columns["reward"][rows] += weight * rollout.reward[time][copy]
+        columns["reward"][rows] += (weight * rollout.reward[time][copy].T).T  # which may have a player axis
         columns["discount"][rows] = weight * (self._gamma * ~rollout.terminated[time])[copy]
         columns["next_obs"][rows] = rollout.next_obs[time][copy]
         if rollout.next_mask is not None:
@@ -183,8 +188,10 @@ def _same_rows(these: Array, those: Array) -> Array:
 def _columns(needs: BufferNeeds) -> Columns:
     spec = needs.spec
     obs, real = (spec.observations.dtype, spec.observations.shape), (np.dtype(np.float32), ())
-    action = (spec.actions.dtype, spec.actions.shape)
-    columns: Columns = {"obs": obs, "action": action, "reward": real, "discount": real, "next_obs": obs}
+    action, reward = (spec.actions.dtype, spec.actions.shape), (real[0], spec.reward_shape)
+    columns: Columns = {"obs": obs, "action": action, "reward": reward, "discount": real, "next_obs": obs}
+    if needs.keeps:
+        columns["kept"] = real[0], (needs.keeps[1],)
     if spec.masked:
         names = ("next_mask", "mask") if needs.both_masks else ("next_mask",)
         columns |= dict.fromkeys(names, (np.dtype(bool), (spec.actions.size,)))

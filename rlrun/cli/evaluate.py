@@ -23,15 +23,17 @@ def main(words: list[str]) -> int:
     parser.add_argument("--seed", metavar="S", help="chooses the episodes (default: the run's seed)")
     parser.add_argument("--best", action="store_true", help="play the best evaluated policy, not the final one")
     parser.add_argument("--video", action="store_true", help="film the first episode, as DIR/video.gif")
+    parser.add_argument("--skill", metavar="K", help="which of algo=diayn's skills to play (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.add_argument("--trust", action="store_true", help="allow importing a network class from outside rlrun")
+    parser.add_argument("--trust", action="store_true", help="allow importing a network or a game from outside rlrun")
     arguments = parser.parse_args(words)
     episodes = arguments.episodes and parse_value(PositiveCount, arguments.episodes, "--episodes")
     seed = arguments.seed and parse_value(Count, arguments.seed, "--seed")
+    skill = arguments.skill and parse_value(Count, arguments.skill, "--skill")
     directory = RunDirectory.existing(arguments.dir)
     video = directory.path / "video.gif" if arguments.video else None
     with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # an environment may print
-        scores = score(directory, episodes, seed, arguments.best, arguments.trust, video)
+        scores = score(directory, episodes, seed, arguments.best, arguments.trust, video, skill)
     _, low, high = mean_interval(np.array(scores.returns))
     interval = [float(low), float(high)] if len(scores.returns) > 1 else None
     if arguments.json:

@@ -11,6 +11,7 @@ _BY_ID = {
     "atari": "any ALE game, by env.id: ALE/Seaquest-v5, say",
     "gym": "any other, by env.id: a Gymnasium id, module:Class or file.py:Class",
 }
+_PARTS = {"Networks": "network", "Optimizers": "optimizer", "Buffers": "buffer", "Bonuses": "bonus"}
 
 
 def main(words: list[str]) -> int:
@@ -37,6 +38,6 @@ def main(words: list[str]) -> int:
     for name, env in listing["environments"].items():
         print(f"  {name:<26}{env['id'] or _BY_ID[name]}")
     print()
-    for title, group in (("Networks", "network"), ("Optimizers", "optimizer"), ("Buffers", "buffer")):
+    for title, group in _PARTS.items():
         print(f"{title} ({group}=): {', '.join(listing[title.lower()])}")
     return 0

@@ -14,7 +14,7 @@ from rlrun.settings.run import flatten
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
-GROUPS = ("algo", "env", "network", "optimizer", "buffer", "preset", "recipe")
+GROUPS = ("algo", "env", "network", "optimizer", "buffer", "bonus", "preset", "recipe")
 
 
 def options(group: str) -> list[str]:
@@ -69,7 +69,7 @@ def keys(chosen: dict[str, str]) -> set[str]:
         return chooses
 
     usual = {"recipe": "none", "algo": "ppo", "network": "mlp", "optimizer": "adam", "buffer": "none"}
-    for group, option in usual.items():
+    for group, option in (usual | {"bonus": "none"}).items():
         chosen = take_in(group, chosen.get(group, option).split(",")[0]) | chosen
     return {key for key in found if key != "defaults" and not key.endswith(("_", ".name"))}
 
@@ -89,15 +89,21 @@ def algorithms_for(kind: str) -> list[str]:
 def features(algo: str) -> dict[str, bool]:
     """What it combines with. Every algorithm takes Dict observations."""
     settings = settings_class(algo)
-    return {
+    usual = {
         "masks": "discrete" in settings.actions,
         "images": not issubclass(settings, Linear),
         "n-step": settings.replays,
         "priorities": settings.replays,
         "hindsight": settings.replays,
+        "bonuses": True,
         "memory": settings.remembers,
         "torchrun": (settings.is_data_parallel and not _by_episodes(algo)) or issubclass(settings, WithActors),
     }
+    return usual | dict.fromkeys(settings.lacks, False)
+
+
+def needs_game(algo: str) -> bool:
+    return bool(_read("algo", algo).get("env", {}).get("self_play"))
 
 
 def _by_episodes(algo: str) -> bool:
@@ -127,6 +133,7 @@ def listing() -> dict[str, Any]:
         "networks": options("network"),
         "optimizers": options("optimizer"),
         "buffers": options("buffer"),
+        "bonuses": options("bonus"),
         "action_spaces": ACTION_KINDS,
     }
 

@@ -19,7 +19,7 @@ from rlrun.config.catalog import CONF
 from rlrun.config.user_source import UserSource
 
 _USER = "command-line"  # the provider of a user's folders
-_PARTS = {"network", "optimizer", "buffer"}
+_PARTS = {"network", "optimizer", "buffer", "bonus"}
 
 
 class Loader(ConfigLoaderImpl):

@@ -21,6 +21,7 @@ _RESERVED = {
     "network": {"mlp"},
     "optimizer": {"adam", "adamw", "rmsprop", "sgd"},
     "buffer": {"none", "uniform"},
+    "bonus": {"none"},
     "preset": {"auto", "none"},
     "recipe": {"none"},
 }

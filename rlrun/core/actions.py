@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,8 +30,7 @@ class DiscreteActions:
         self.kind = "discrete" if self.single else "multi_discrete"
         self.shape: tuple[int, ...] = () if self.single else (len(self.counts),)
         self._shifted = bool(self.start.any())
-        ends = np.cumsum(self.counts).tolist()
-        self.slices = [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
+        self.slices = side_by_side(self.counts)
 
     def decode(self, action: Array) -> Sequence[Any]:
         """A batch of a policy's actions, as one action for each call of `env.step`."""
@@ -91,13 +91,58 @@ class ContinuousActions:
         return np.where(self.bounded, uniform, -0.5 * (action**2 + np.log(2 * np.pi))).sum(1)
 
 
-Actions = DiscreteActions | ContinuousActions
+class Players(spaces.Dict):
+    """The action space of several players, who all move at once. The observation is a Dict with the same keys."""
+
+
+class JointActions:
+    """Every player's action, side by side in one vector of reals. A Discrete one is one-hot."""
+
+    kind, dtype = "players", np.dtype(np.float32)
+
+    def __init__(self, space: Players) -> None:
+        self.space = space
+        self.of = {name: actions_of(part) for name, part in space.spaces.items()}
+        for name, own in self.of.items():
+            if own.kind not in ("discrete", "continuous"):
+                raise InputError(f"a player needs Discrete or bounded continuous actions, but {name} has {own.space}.")
+        self.slices = side_by_side([own.size for own in self.of.values()])
+        self.size: int = self.slices[-1].stop
+        self.shape: tuple[int, ...] = (self.size,)
+
+    def decode(self, action: Array) -> Sequence[Any]:
+        """A batch of a policy's actions, as a dict for each call of `env.step`."""
+        pairs = zip(self.of.values(), self.slices, strict=True)
+        each = [own.decode(action[:, at].argmax(1) if own.kind == "discrete" else action[:, at]) for own, at in pairs]
+        return [dict(zip(self.of, row, strict=True)) for row in zip(*each, strict=True)]
+
+    def random(self, rng: np.random.Generator, count: int, mask: Array | None) -> Array:
+        return np.concatenate([as_features(own, own.random(rng, count, None)) for own in self.of.values()], 1)
+
+
+Actions = DiscreteActions | ContinuousActions | JointActions
+
+
+def side_by_side(sizes: Sequence[int]) -> list[slice]:
+    """Where parts of these sizes lie in one vector."""
+    return [slice(end - size, end) for end, size in zip(itertools.accumulate(sizes), sizes, strict=True)]
+
+
+def as_features(actions: Actions, action: Array) -> Array:
+    """A batch of a policy's actions as a network's inputs, [B, size], with each choice one-hot."""
+    if not isinstance(actions, DiscreteActions):
+        return action
+    one_hot, starts = np.zeros((len(action), actions.size), np.float32), [part.start for part in actions.slices]
+    np.put_along_axis(one_hot, action.reshape(len(action), -1) + starts, 1, 1)
+    return one_hot
 
 
 def actions_of(space: spaces.Space[Any]) -> Actions:
     """The translator for an action space, or an error that says what to use instead."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return DiscreteActions(space)
+    if isinstance(space, Players):
+        return JointActions(space)
     if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
         return ContinuousActions(space)
     if isinstance(space, spaces.Box):

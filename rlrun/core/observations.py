@@ -11,6 +11,8 @@ from gymnasium import spaces
 from rlrun.core.errors import InputError
 from rlrun.core.rollout import Array
 
+SMALLEST_SIDE = 7  # below this an image is a board, of which convolutions leave too little
+
 
 class Signs(spaces.Box):
     """A long vector of −1, 0 and 1, of which at most `most` are not 0."""
@@ -49,6 +51,23 @@ class Observations:
         # One-hot features are left out of normalisation: a rare one would be blown up.
         self.measured = np.concatenate([np.full(spaces.flatdim(p), isinstance(p, spaces.Box)) for p in parts])
 
+    @classmethod
+    def vector(cls, size: int) -> Observations:
+        return cls(spaces.Box(-np.inf, np.inf, (size,)))
+
+    @property
+    def shorter_side(self) -> int:
+        """Of an image; 0 for anything else."""
+        if not self.is_image:
+            return 0
+        return min(self.shape[1:] if has_channels_first(self.shape) else self.shape[:2])
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The least and the greatest of each feature, where the parts are Boxes. Beyond float32 there is none."""
+        box = spaces.flatten_space(self.space)
+        assert isinstance(box, spaces.Box)
+        return np.where(box.low < -1e38, -np.inf, box.low), np.where(box.high > 1e38, np.inf, box.high)
+
     def encode(self, obs: Any) -> Array:
         """One observation as an array of `shape`. Raises ValueError if it does not fit the space."""
         if self.is_box:
@@ -61,6 +80,14 @@ class Observations:
             one_hot[obs - self._values.start] = 1
             return one_hot
         return np.concatenate(list(_features(self.space, obs, "it")), dtype=np.float32, casting="unsafe")
+
+    def written_out(self, batch: Array) -> Array:
+        """Encoded observations as float32 rows with an entry for each of `measured`."""
+        if not self.is_sparse:
+            return batch.reshape(len(batch), -1).astype(np.float32, copy=False)
+        signs = np.zeros((len(batch), 1 + len(self.measured)), np.float32)
+        np.put_along_axis(signs, np.abs(batch), np.sign(batch), 1)
+        return signs[:, 1:]
 
 
 def has_channels_first(shape: tuple[int, ...]) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+ARRAYS = ("obs", "action", "reward", "terminated", "truncated", "next_obs", "mask", "next_mask")  # over time
 
 
 class Episode(NamedTuple):
@@ -32,7 +33,7 @@ class Rollout:
 
     obs: Array
     action: Array
-    reward: Array
+    reward: Array  # with several players, [T, B, players]
     terminated: Array
     truncated: Array
     next_obs: Array
@@ -46,9 +47,13 @@ class Rollout:
     @property
     def size(self) -> int:
         """The number of environment steps, T × B on each rank."""
-        return self.reward.size + self.elsewhere
+        return self.terminated.size + self.elsewhere
 
     @property
     def ended(self) -> Array:
         """Where an episode ended, for either reason."""
         return np.logical_or(self.terminated, self.truncated)
+
+    def as_tuple(self, kind: Any) -> Any:
+        """A named tuple of that kind, with the arrays and the extras that it has names for, and else None."""
+        return kind._make(getattr(self, name) if name in ARRAYS else self.extras.get(name) for name in kind._fields)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rlrun.core.actions import ContinuousActions, DiscreteActions, actions_of
+from rlrun.core.actions import ContinuousActions, DiscreteActions, JointActions, Players, actions_of
+from rlrun.core.games import Game
 from rlrun.core.goals import Goals
 from rlrun.core.observations import Observations, Signs
 
@@ -22,6 +23,8 @@ class EnvSpec:
         self.masked = masked
         self.true_values: Callable[[float | None], Any] | None = None  # the environment's method, if it has one
         self.goals: Goals | None = None
+        self.game: Game | None = None
+        self.reward_shape = (len(self.actions.of),) if isinstance(self.actions, JointActions) else ()
 
     @property
     def discrete(self) -> DiscreteActions:
@@ -33,6 +36,12 @@ class EnvSpec:
     def continuous(self) -> ContinuousActions:
         """`actions`, for code that takes only continuous ones."""
         assert isinstance(self.actions, ContinuousActions)
+        return self.actions
+
+    @property
+    def joint(self) -> JointActions:
+        """`actions`, for code that takes only several players'."""
+        assert isinstance(self.actions, JointActions)
         return self.actions
 
     def fits(self, other: EnvSpec) -> bool:
@@ -54,7 +63,8 @@ class EnvSpec:
 
 def _describe(space: spaces.Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Dict):
-        return {"type": "Dict", "parts": [[key, _describe(part)] for key, part in space.spaces.items()]}
+        parts = [[key, _describe(part)] for key, part in space.spaces.items()]
+        return {"type": "Players" if isinstance(space, Players) else "Dict", "parts": parts}
     if isinstance(space, spaces.Tuple):
         return {"type": "Tuple", "parts": [_describe(part) for part in space.spaces]}
     data: dict[str, Any] = {"shape": [int(size) for size in space.shape or ()], "dtype": str(space.dtype)}
@@ -76,8 +86,9 @@ def _compact(bounds: Any) -> Any:
 
 def _rebuild(data: dict[str, Any]) -> spaces.Space[Any]:
     match data["type"]:
-        case "Dict":  # from pairs, which keep their order; a dict's keys would be sorted
-            return spaces.Dict([(key, _rebuild(part)) for key, part in data["parts"]])
+        case "Dict" | "Players":  # from pairs, which keep their order; a dict's keys would be sorted
+            kind = Players if data["type"] == "Players" else spaces.Dict
+            return kind([(key, _rebuild(part)) for key, part in data["parts"]])
         case "Tuple":
             return spaces.Tuple([_rebuild(part) for part in data["parts"]])
         case "Box":

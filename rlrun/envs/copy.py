@@ -36,7 +36,7 @@ class Copy:
         self._needs_seeding = True
         self.has_begun = False
         self._for_learning = getattr(env.unwrapped, "for_learning", None)
-        self.lesson: tuple[float, bool] | None = None  # the reward and the ending to learn from, if they differ
+        self.lesson: tuple[Any, bool] | None = None  # the reward and the ending to learn from, if they differ
 
     def reset(self, seed: int) -> None:
         if self._needs_seeding:  # for environments that use `np_random` but do not pass the seed to super().reset

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,11 +11,15 @@ from typing import Any
 import gymnasium as gym
 
 from rlrun.core.errors import InputError, suggest
+from rlrun.core.games import Game
 from rlrun.core.imports import import_place, locate
 from rlrun.envs.arguments import check_arguments
+from rlrun.envs.lifetime import Lifetime
 from rlrun.envs.masks import with_mask_in_info
+from rlrun.envs.match import Match
 from rlrun.envs.registered import make_registered, registered
-from rlrun.settings.run import EnvSettings
+from rlrun.envs.team import Team
+from rlrun.settings.run import EnvSettings, RunSettings
 
 Env = gym.Env[Any, Any]
 FACTORY = "<factory>"
@@ -29,7 +34,7 @@ class EnvMaker:
     ) -> None:
         self.settings, self.factory = settings, factory
         self.kwargs = settings.kwargs | (kwargs or {})
-        self.source = factory or (_game if settings.atari else _find)(settings.id)
+        self.source = factory or (_atari if settings.atari else _find)(settings.id)
         self.wrappers = [_wrapper(entry) for entry in settings.wrappers]
         if callable(self.source):
             check_arguments(self.source, self.kwargs, "env.kwargs")
@@ -38,7 +43,8 @@ class EnvMaker:
         env = self._make(copy.deepcopy(self.kwargs))
         for wrap in self.wrappers:
             env = wrap(env)
-        return with_mask_in_info(env)
+        env = with_mask_in_info(env)
+        return Lifetime(env, self.settings.lifetime) if self.settings.lifetime else env
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process finds the names for itself: it could not import a user's file as a module."""
@@ -48,7 +54,11 @@ class EnvMaker:
         limit = self.settings.max_episode_steps
         if not callable(self.source):
             return make_registered(self.source, kwargs, limit)
-        env = self.source(**kwargs)
+        env: Any = self.source(**kwargs)
+        if hasattr(env, "possible_agents") and not isinstance(env, gym.Env):
+            env = Team(env)
+        elif isinstance(env, Game) and not isinstance(env, gym.Env):
+            env = Match(env, None if self.settings.self_play else self.settings.opponent)
         if isinstance(env, gym.vector.VectorEnv):
             raise InputError(
                 f"env.id={self.settings.id} gave a vector environment.\nGive one copy, and set env.num_envs for more."
@@ -56,12 +66,17 @@ class EnvMaker:
         if not isinstance(env, gym.Env):
             raise InputError(
                 f"env.id={self.settings.id} gave a {type(env).__name__}, which is not a Gymnasium environment.\n"
-                "Make it a subclass of gymnasium.Env (the old `gym` package will not do)."
+                "Make it a subclass of gymnasium.Env (the old `gym` package will not do). A board game needs the "
+                "methods start, legal and play."
             )
         return env if limit is None else _limit(env, limit)
 
 
-def _game(name: str | None) -> Callable[..., Env]:
+def for_evaluation(settings: RunSettings, factory: Callable[..., Env] | None = None) -> EnvMaker:
+    return EnvMaker(dataclasses.replace(settings.env, self_play=False), factory, settings.eval.env_kwargs)
+
+
+def _atari(name: str | None) -> Callable[..., Env]:
     if name is None:
         raise InputError("env=atari needs env.id: an ALE game, as in env.id=ALE/Seaquest-v5.")
     return partial(locate("rlrun.worlds.atari:Atari", "env.atari"), name)

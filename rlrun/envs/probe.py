@@ -15,6 +15,7 @@ from rlrun.core.spec import EnvSpec
 from rlrun.envs.copy import BadOutput, Copy
 from rlrun.envs.maker import Env, EnvMaker
 from rlrun.envs.masks import find_mask
+from rlrun.envs.match import Match
 
 _OLD_RESET = (
     "{} has an old-style reset.\n"
@@ -39,6 +40,7 @@ def probe(make: EnvMaker) -> EnvSpec:
         if isinstance(env.observation_space, gym.spaces.Discrete) and env.has_wrapper_attr("true_values"):
             spec.true_values = method if callable(method := env.get_wrapper_attr("true_values")) else None
         spec.goals = _goals(env)
+        spec.game = env.unwrapped.game if isinstance(env.unwrapped, Match) else None
         try:
             _step(Copy(env, spec), name)
         except BadOutput as error:

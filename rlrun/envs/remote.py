@@ -63,7 +63,7 @@ class RemoteCopy:
         self._host, self._index, self._has_asked = host, index, False
         self.obs: Array
         self.mask: Array | None = None
-        self.lesson: tuple[float, bool] | None = None
+        self.lesson: tuple[Any, bool] | None = None
         self.total_reward, self.length = 0.0, 0
 
     def ask(self, method: str, *args: Any) -> None:

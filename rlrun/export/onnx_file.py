@@ -31,9 +31,10 @@ TIES = 0.004  # the share of discrete actions that may differ, since rounding ca
 
 def export(policy: Policy, path: Path) -> list[str]:
     """Returns a line about each input and the output."""
-    if type(policy).greedy is Policy.greedy:
+    if type(policy).greedy is Policy.greedy and not policy.greedy_memory:
         raise InputError(
-            f"{type(policy).__name__} has no best action to export: it acts at random, or has no greedy() method."
+            f"{type(policy).__name__} has no best action to export: it acts at random, searches, is for several "
+            "players, or has no greedy() method.\nPlay it with rlrun.load_policy."
         )
     whole = Whole(policy).eval()
     observations, masks = _examples(whole)
@@ -115,7 +116,7 @@ def _compare(found: Array, expected: Array, policy: Policy) -> None:
     if isinstance(actions, DiscreteActions):
         wrong, allowed = found != expected, TIES * CHECKED
     else:
-        radius = actions.radius.reshape(actions.space.shape)
+        radius = policy.spec.continuous.radius.reshape(actions.space.shape or ())
         wrong, allowed = ~(np.abs(found - expected) <= TOLERANCE * radius + 1e-5 * np.abs(expected)), 0
     if found.shape != expected.shape or wrong.reshape(len(wrong), -1).any(1).sum() > allowed:
         raise RunError(

@@ -14,7 +14,6 @@ from rlrun.core.actions import DiscreteActions
 from rlrun.core.observations import Observations
 from rlrun.envs.masks import KEY
 from rlrun.policies.policy import Policy
-from rlrun.policies.recurrent import RecurrentPolicy
 
 
 class Input(NamedTuple):
@@ -43,7 +42,7 @@ class Whole(nn.Module):
         self.networks = nn.ModuleList(part for part in vars(policy).values() if isinstance(part, nn.Module))
         self.needs_mask = policy.spec.masked and all(each.path != (KEY,) for each in self.inputs)
         self.names = [each.name for each in self.inputs] + [KEY] * self.needs_mask
-        self.memory_size = policy.actor.memory_size if isinstance(policy, RecurrentPolicy) else 0
+        self.memory_size = policy.greedy_memory
         self.names += ["memory"] * bool(self.memory_size)
         self.outputs = ["action", "next_memory"] if self.memory_size else ["action"]
         self._is_image = [Observations(each.space).is_image for each in self.inputs]
@@ -58,7 +57,7 @@ class Whole(nn.Module):
             parts = zip(self.inputs, self._is_image, given, strict=False)
             obs = torch.cat([_features(each.space, is_image, values) for each, is_image, values in parts], 1)
         obs = self.policy.normalize(obs)
-        if not isinstance(self.policy, RecurrentPolicy):
+        if not self.memory_size:
             return (self._decoded(self.policy.greedy(obs, mask)),)
         action, memory = self.policy.greedy_from(obs, mask, given[-1])
         return self._decoded(action), memory
@@ -69,6 +68,7 @@ class Whole(nn.Module):
         if isinstance(actions, DiscreteActions):
             action = action + tensor(actions.start)
         else:
+            actions = self.policy.spec.continuous
             action = (action * tensor(actions.radius) + tensor(actions.centre)).to(dtype)
             action = torch.minimum(torch.maximum(action, tensor(actions.low)), tensor(actions.high))
         return action.to(dtype).reshape(-1, *(actions.space.shape or ()))

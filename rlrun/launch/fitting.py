@@ -5,18 +5,17 @@ from __future__ import annotations
 import dataclasses
 
 from rlrun.config import catalog
-from rlrun.core.observations import has_channels_first
+from rlrun.core.observations import SMALLEST_SIDE
 from rlrun.core.spec import EnvSpec
 from rlrun.run.directory import RunDirectory
 from rlrun.settings.component import Component
 from rlrun.settings.run import Config
 
-SMALLEST_SIDE, NATURE_SIDE = 7, 64  # below the first, an image is a board, of which convolutions leave too little
+NATURE_SIDE = 64
 
 
 def fitted(config: Config, spec: EnvSpec) -> Config:
-    shape = spec.observations.shape
-    side = min(shape[1:] if has_channels_first(shape) else shape[:2]) if spec.observations.is_image else 0
+    side = spec.observations.shorter_side
     if not config.fit_network or side < SMALLEST_SIDE:
         return config
     name = "nature_cnn" if side >= NATURE_SIDE else "small_cnn"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rlrun.core.errors import InputError, RunError
 from rlrun.core.imports import importing_from
 from rlrun.core.notices import notice
-from rlrun.envs.maker import Env, EnvMaker
+from rlrun.envs.maker import Env, for_evaluation
 from rlrun.run.directory import RunDirectory
 from rlrun.run.files import replacing
 from rlrun.settings.parse import parse
@@ -20,11 +20,17 @@ if TYPE_CHECKING:
 
 def eval_env(directory: RunDirectory) -> Env:
     with importing_from(directory.read_result().import_folders):
-        return _maker(parse(RunSettings, directory.read_config()))()
+        return for_evaluation(parse(RunSettings, directory.read_config()))()
 
 
 def score(
-    directory: RunDirectory, episodes: int | None, seed: int | None, best: bool, trust: bool, video: Path | None = None
+    directory: RunDirectory,
+    episodes: int | None,
+    seed: int | None,
+    best: bool,
+    trust: bool,
+    video: Path | None = None,
+    skill: int | None = None,
 ) -> Scores:
     """On episodes that neither training nor its evaluations have seen. The first is filmed, if `video` names a file."""
     from rlrun.run import saved_policy
@@ -34,9 +40,11 @@ def score(
 
     settings = parse(RunSettings, directory.read_config())
     policy, limit = saved_policy.load(directory, best, trust), settings.eval.max_steps
+    if skill is not None:
+        policy.choose_skill(skill)
     seed, episodes = settings.seed if seed is None else seed, episodes or settings.eval.episodes or 10
     with importing_from(directory.read_result().import_folders):
-        evaluator = Evaluator(make := _maker(settings), seed, "scoring", episodes, limit)
+        evaluator = Evaluator(make := for_evaluation(settings), seed, "scoring", episodes, limit)
         if video is not None:
             try:
                 gif = film(policy, make, evaluator).gif
@@ -52,7 +60,3 @@ def score(
     if scores.cut_short:
         notice(cut_short_message(scores, limit))
     return scores
-
-
-def _maker(settings: RunSettings) -> EnvMaker:
-    return EnvMaker(settings.env, None, settings.eval.env_kwargs)

@@ -57,8 +57,8 @@ class Network(nn.Module):
             obs = written_out(obs, self._signs)
         return self._through_body(obs if extra is None else torch.cat([obs, extra], 1))
 
-    def differentiable_twice(self, obs: Tensor) -> Tensor:
-        """The same observations, in a form through which gradients have gradients."""
+    def written_out(self, obs: Tensor) -> Tensor:
+        """The same observations, in a form that can be batched over weights, and differentiated twice."""
         return written_out(obs, self._signs) if self._signs else obs
 
     def _head_inputs(self, shape: tuple[int, ...]) -> int:

@@ -94,3 +94,10 @@ def explained_variance(prediction: Array, target: Array) -> float:
     """1 − Var[target − prediction] / Var[target]: 1 is perfect, 0 is no better than a constant."""
     variance = float(target.var())
     return 1 - float((target - prediction).var()) / variance if variance > 0 else 0.0
+
+
+def centred_ranks(values: Array) -> Array:
+    """From −1/2 for the least to 1/2 for the greatest. Equals share their mean rank, and so prefer no direction."""
+    ordered = np.sort(values)
+    ranks = (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") - 1) / 2
+    return (ranks / (len(values) - 1) - 0.5).astype(np.float32)

@@ -5,7 +5,7 @@ torch.optim is not used: building its first optimiser imports the compiler, whic
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import torch
@@ -42,7 +42,8 @@ class Optimizer(Stateful):
         self._gradient = parameters[0].new_zeros(sum(sizes))
         self._pieces = [piece.view_as(p) for piece, p in zip(self._gradient.split(sizes), parameters, strict=True)]
         self._one = parameters[0].new_ones(())
-        self._defers, self._combine = False, runtime.combine
+        self._defers = False
+        self._combine: Callable[[Tensor], None] = runtime.combine
         self._schedule = (lr, final_lr, steps)
         # A tensor, since PyTorch makes one of a Python number at every use.
         self._max_grad_norm = None if max_grad_norm is None else self._one * max_grad_norm
@@ -75,6 +76,10 @@ class Optimizer(Stateful):
         if not self._defers:
             self.rule.apply(gradient, self.lr.tensor)
         return norm
+
+    def keep_to_this_rank(self) -> None:
+        """Take no mean over the ranks, whose weights are not the same."""
+        self._combine = lambda values: None
 
     def defer(self) -> None:
         """From now on `minimize` stops at the clipped gradient. Call this before the first update."""

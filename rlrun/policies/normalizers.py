@@ -91,6 +91,7 @@ class Statistics(Stateful):
         if self._reward is not None:
             # Rₜ = rₜ + γ Rₜ₋₁ within an episode: a discounted sum, with time reversed.
             keep, reward = self._gamma * ~rollout.ended, rollout.reward.astype(np.float64)
+            reward = reward.mean(2) if reward.ndim == 3 else reward  # of several players
             reward[0] += self.carried[: reward.shape[1]]  # whole episodes lie in one column, and carry nothing
             returns = discounted_sums(reward[::-1], np.roll(keep, 1, 0)[::-1])
             self.carried[:] = keep[-1] * returns[0]

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from rlrun.capture.runtime import Runtime
 from rlrun.core.errors import InputError
+from rlrun.core.observations import Observations
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
 from rlrun.core.spec import EnvSpec
@@ -36,6 +37,7 @@ class Blueprint:
     normalize_reward: bool
     options: dict[str, Any]  # the arguments of the policy's class, as plain data
     runtime: Runtime
+    game: tuple[str, dict[str, Any]] | None = None  # `env.id` and `env.kwargs`, for a policy that searches `spec.game`
 
 
 class Policy(Stateful):
@@ -44,6 +46,7 @@ class Policy(Stateful):
     transient = ("spec",)
     optional: ClassVar[tuple[str, ...]] = ("pixel_gain",)
     takes_lstm: ClassVar[bool] = False
+    searches: ClassVar[bool] = False
 
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint, self.spec = blueprint, blueprint.spec
@@ -80,15 +83,37 @@ class Policy(Stateful):
         """What `act` does without exploring, on normalised observations and in tensors, for `rlrun export`."""
         raise NotImplementedError
 
+    @property
+    def greedy_memory(self) -> int:
+        """How wide a memory `greedy_from` takes. With none, `greedy` is used."""
+        return 0
+
+    def greedy_from(self, obs: Tensor, mask: Tensor | None, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """`greedy` and the next memory, for a policy that has any. An episode's first is all 0."""
+        raise NotImplementedError
+
+    def choose_skill(self, skill: int) -> None:
+        """The one to play, from the next episode on."""
+        raise InputError(f"{type(self).__name__} has no skills to choose from. They are algo=diayn's.")
+
     def make_network(
-        self, outputs: int, extra: int = 0, gain: float = 1.0, hidden: Sequence[int] | None = None
+        self,
+        outputs: int,
+        extra: int = 0,
+        gain: float = 1.0,
+        hidden: Sequence[int] | None = None,
+        inputs: int | None = None,
     ) -> Network:
-        """A new network of the kind that the `network` group chose. `hidden` replaces `network.hidden`."""
+        """A new network of the kind that the `network` group chose, on the observations or else on so many `inputs`.
+
+        `hidden` replaces `network.hidden`.
+        """
+        observations = self.spec.observations if inputs is None else Observations.vector(inputs)
         body = self.blueprint.network if hidden is None else self.blueprint.network.replace(hidden=tuple(hidden))
         kind = Recurrent if isinstance(body.settings, groups.LSTM) else Network
         if kind is Recurrent and not self.takes_lstm:
             raise InputError(f"{type(self).__name__} carries no network's memory. Use network=mlp, or algo=ppo or a2c.")
-        return self.place(kind(body.build, self.spec.observations, outputs, extra, gain))
+        return self.place(kind(body.build, observations, outputs, extra, gain))
 
     def place(self, network: N) -> N:
         """Give a network the run's device and precision."""

@@ -47,8 +47,11 @@ class RecurrentPolicy(StochasticPolicy):
     def value_from(self, obs: Tensor, mask: Tensor | None, memory: Array | None) -> Tensor:
         return self.value(obs, mask, one_step(torch.tensor(memory)))
 
+    @property
+    def greedy_memory(self) -> int:
+        return self._own
+
     def greedy_from(self, obs: Tensor, mask: Tensor | None, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """What `act` does without exploring, and the actor's next memory, for `rlrun export`."""
         both = self.actor(obs, memory)
         return self._best(both, mask), both[:, -self._own :]
 

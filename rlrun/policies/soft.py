@@ -66,9 +66,13 @@ class SquashedPolicy(SoftPolicy):
 
     def expect(self, critics: Critics, obs: Tensor, mask: Tensor | None, noise: Tensor | None) -> tuple[Tensor, Tensor]:
         assert noise is not None
-        mean, log_std = self.actor(obs).chunk(2, 1)
-        action, log_prob = squashed_gaussian(mean, log_std.clamp(*LOG_STD), noise)
+        action, log_prob = self.draw(obs, noise)
         return critics[0](obs, action).minimum(critics[1](obs, action)).squeeze(1), -log_prob
+
+    def draw(self, obs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """a ~ π(· | s), and log π(a | s)."""
+        mean, log_std = self.actor(obs).chunk(2, 1)
+        return squashed_gaussian(mean, log_std.clamp(*LOG_STD), noise)
 
     def usual_entropy(self, mask: Tensor | None) -> float:
         return -self._size

@@ -15,6 +15,7 @@ from rlrun.report.runs import Run
 
 _NO_SETTING = ("seed", "resume", "preset", "log.", "checkpoint.", "eval.video")  # these leave a score as it is
 _OF_TASK = ("env.name", "env.id", "env.kwargs.", "env.wrappers", "env.max_episode_steps", "eval.env_kwargs.")
+_OF_TASK += ("env.opponent", "env.lifetime")
 
 
 @dataclass

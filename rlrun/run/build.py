@@ -8,10 +8,11 @@ from typing import Any
 
 import torch
 
+from rlrun.bonuses.bonus import Bonus, Paid
 from rlrun.capture.runtime import Runtime
 from rlrun.core.errors import InputError
 from rlrun.core.notices import notice
-from rlrun.core.protocols import Agent
+from rlrun.core.protocols import Agent, Learner
 from rlrun.core.seeds import Seeds
 from rlrun.core.state import StateMismatch, restore
 from rlrun.core.stateful import Stateful
@@ -32,8 +33,8 @@ from rlrun.run.trainer import Progress
 class Training(Stateful):
     """All that a checkpoint holds."""
 
-    transient = ("runtime", "machine")
-    optional = ("next_point", "other_ranks")
+    transient = ("runtime", "machine", "learner")
+    optional = ("next_point", "other_ranks", "bonus")
 
     def __init__(self, plan: Plan, machine: Machine, runtime: Runtime, saved: Any = None) -> None:
         """Starts at step 0, or from the `saved` state of a checkpoint. Seeds the global generators."""
@@ -48,9 +49,12 @@ class Training(Stateful):
 
         torch.set_num_threads(1)  # orthogonal initialisation rounds differently with more
         seed_all(seeds.integer("global"))
-        self.agent: Agent = config.algo.build(Parts(plan.spec, config, self.runtime, initialize))
+        parts = Parts(plan.spec, config, self.runtime, initialize)
+        self.agent: Agent = config.algo.build(parts)
         if not isinstance(self.agent, Agent):
             raise InputError(f"algo._target_={config.algo.target} must be a subclass of rlrun.core.protocols.Agent.")
+        self.bonus: Bonus | None = config.bonus.build(parts, self.agent.horizon) if config.bonus.target else None
+        self.learner: Learner = self.agent if self.bonus is None else Paid(self.agent, self.bonus)
         torch.set_num_threads(machine.threads)
         processes = machine.processes(config)
         envs = VectorEnv(plan.make_env, plan.spec, config.env.num_envs, seeds, config.env.subprocess, processes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlrun.core.errors import RunError
 from rlrun.core.protocols import Actor, Horizon
-from rlrun.core.rollout import Array, Rollout
+from rlrun.core.rollout import ARRAYS, Array, Rollout
 from rlrun.core.stateful import Stateful
 from rlrun.envs.vector import VectorEnv
 
@@ -78,8 +78,7 @@ class Collector(Stateful):
 
 def _changed(rollout: Rollout, change: Callable[[Array], Array]) -> Rollout:
     """The same rollout, with `change` applied to each of its arrays over time."""
-    names = ("obs", "action", "reward", "terminated", "truncated", "next_obs", "mask", "next_mask")
-    arrays: dict[str, Any] = {name: change(array) for name in names if (array := getattr(rollout, name)) is not None}
+    arrays: dict[str, Any] = {name: change(array) for name in ARRAYS if (array := getattr(rollout, name)) is not None}
     extras = {name: change(array) for name, array in rollout.extras.items()}
     return Rollout(**arrays, extras=extras, episodes=rollout.episodes)
 
@@ -95,5 +94,6 @@ def _empty(envs: VectorEnv, horizon: int) -> Rollout:
     spec, size = envs.spec, (horizon, len(envs.copies))
     obs, next_obs = (np.zeros(size + spec.observations.shape, spec.observations.dtype) for _ in range(2))
     mask, next_mask = (np.ones((*size, spec.actions.size), bool) if spec.masked else None for _ in range(2))
-    action, reward = np.zeros(size + spec.actions.shape, spec.actions.dtype), np.zeros(size, np.float32)
+    action = np.zeros(size + spec.actions.shape, spec.actions.dtype)
+    reward = np.zeros(size + spec.reward_shape, np.float32)
     return Rollout(obs, action, reward, np.zeros(size, bool), np.zeros(size, bool), next_obs, mask, next_mask)

@@ -24,8 +24,13 @@ class LoadedPolicy:
         self._rng = np.random.default_rng()
         self.reset()
 
-    def reset(self, seed: int | None = None) -> None:
-        """Call at each episode's start, to clear any memory. A `seed` makes `explore=True` repeatable."""
+    def reset(self, seed: int | None = None, skill: int | None = None) -> None:
+        """Call at each episode's start, to clear any memory. A `seed` makes `explore=True` repeatable.
+
+        `skill` chooses one of DIAYN's, for this episode and the later ones.
+        """
+        if skill is not None:
+            self._policy.choose_skill(skill)
         self._memory = self._policy.initial_memory(1)
         if seed is not None:
             self._rng = np.random.default_rng(seed)

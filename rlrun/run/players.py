@@ -18,7 +18,7 @@ def players(plan: Plan, training: Training, signals: Signals) -> Iterator[tuple[
     config, group = plan.config, plan.group
     is_asynchronous = config.workers or config.actors or (group is not None and config.has_actors)
     if training.progress.step >= config.steps or not (is_asynchronous or group or training.other_ranks):
-        yield training.agent, training.collector
+        yield training.learner, training.collector
         return
     if is_asynchronous and training.progress.step:
         notice(f"algo={config.algo.name} carries on with new episodes. It is asynchronous, so never bit-exact.")
@@ -40,4 +40,4 @@ def players(plan: Plan, training: Training, signals: Signals) -> Iterator[tuple[
         else:
             parallel.tell_if_resized(training, group.size if group else 1)
             both = group and parallel.Leading(group, training, orders, signals)
-        yield (both, both) if both else (training.agent, training.collector)
+        yield (both, both) if both else (training.learner, training.collector)

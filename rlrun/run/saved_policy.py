@@ -11,6 +11,7 @@ from rlrun.core.errors import InputError
 from rlrun.core.imports import importing_from, locate, name_of
 from rlrun.core.spec import EnvSpec
 from rlrun.core.state import StateMismatch, restore, snapshot, tensors_in
+from rlrun.envs.maker import FACTORY
 from rlrun.policies.policy import Blueprint, Policy
 from rlrun.run import tensor_files
 from rlrun.run.directory import RunDirectory, shown
@@ -28,6 +29,7 @@ def save(path: Path, policy: Policy, step: int) -> None:
         "network": blueprint.network.describe(),
         "normalize_obs": blueprint.normalize_obs,
         "normalize_reward": blueprint.normalize_reward,
+        "game": blueprint.game,
         "state": snapshot(policy),
     }
     tensor_files.save(path, data)
@@ -35,14 +37,23 @@ def save(path: Path, policy: Policy, step: int) -> None:
 
 def load(directory: RunDirectory, best: bool, trust: bool) -> Policy:
     data = _read(directory, best)
-    network = data["network"]
+    network, game = data["network"], data.get("game")
+    if game is not None and game[0] == FACTORY:
+        raise InputError(
+            "this policy searches a game that was passed to rlrun.train as a function, so it cannot be made again.\n"
+            "Train with env.id=file.py:Class, and init_from=DIR to keep what it has learned."
+        )
     if not trust:
+        if game is not None:
+            _refuse_outside(game[0].replace(":", ".") if game[0].startswith("rlrun.") else game[0], "worlds")
         _refuse_outside(data["class"], "policies")
         _refuse_outside(network["_target_"], "networks")
         _refuse_outside(network.get("_settings_", "rlrun.settings.groups.MLP"), "settings")
     with importing_from(directory.read_result().import_folders if trust else ()), private_rngs():
         spec, body = EnvSpec.from_description(data["spec"]), Component.parse("network", network)
-        blueprint = Blueprint(spec, body, data["normalize_obs"], data["normalize_reward"], data["options"], Runtime())
+        spec.game = game and locate(game[0], "env.id")(**game[1])
+        normalize = data["normalize_obs"], data["normalize_reward"]
+        blueprint = Blueprint(spec, body, *normalize, data["options"], Runtime(), game)
         policy = locate(data["class"], "policy")(blueprint, **data["options"])
     try:
         return restore(policy, data["state"])

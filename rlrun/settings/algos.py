@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from rlrun.core.errors import InputError
 from rlrun.settings.parse import Auto, Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
+
+if TYPE_CHECKING:
+    from rlrun.core.spec import EnvSpec
 
 ACTION_KINDS = {
     "discrete": "Discrete",
     "multi_discrete": "MultiDiscrete or MultiBinary",
     "continuous": "bounded continuous",
     "unbounded": "unbounded continuous",
+    "players": "several players'",
 }
+ONE_PLAYER = tuple(kind for kind in ACTION_KINDS if kind != "players")
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class AlgoSettings:
     replays: ClassVar[bool] = False
     remembers: ClassVar[bool] = False  # with network=lstm
     is_data_parallel: ClassVar[bool] = False  # every rank takes the same number of updates on each rollout
+    lacks: ClassVar[dict[str, str]] = {}
+    """Which of masks, images, n-step, priorities, hindsight and bonuses it cannot use, each with the reason."""
 
     def planned_updates(self, steps: int, copies: int) -> float:
         """About how many gradient steps a run will take, from which `compile=auto` decides."""
@@ -31,6 +38,9 @@ class AlgoSettings:
 
     def check(self, config: Any) -> None:
         """Raise InputError if the rest of the run's config does not suit this algorithm."""
+
+    def check_env(self, config: Any, spec: EnvSpec) -> None:
+        """The same for the environment, whose kind of actions has been checked."""
 
 
 @dataclass(frozen=True)
@@ -128,14 +138,25 @@ class DDPG(ReplaySettings):
 
 
 @dataclass(frozen=True)
-class PPO(AlgoSettings):
-    remembers = is_data_parallel = True
+class Epochs(AlgoSettings):
+    """The keys of an algorithm that makes a few passes over each rollout."""
+
+    actions = ONE_PLAYER
 
     gamma: Fraction
     lam: Fraction
     rollout_steps: PositiveCount
     epochs: PositiveCount
     batch_size: PositiveCount
+
+    def planned_updates(self, steps: int, copies: int) -> float:
+        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)
+
+
+@dataclass(frozen=True)
+class PPO(Epochs):
+    remembers = is_data_parallel = True
+
     clip: Positive
     value_weight: NonNegative
     entropy_weight: NonNegative
@@ -144,9 +165,6 @@ class PPO(AlgoSettings):
     max_grad_norm: Positive | None
     shared_trunk: bool = added(False)
     advantage_floor: Auto | NonNegative = added("auto")
-
-    def planned_updates(self, steps: int, copies: int) -> float:
-        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)
 
 
 def check_support(v_min: float, v_max: float) -> None:

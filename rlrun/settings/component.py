@@ -20,7 +20,7 @@ class Component:
     name: str
     target: str | None
     settings_class: str | None
-    settings: Any
+    settings: Any = dataclasses.field(hash=False)
 
     @classmethod
     def parse(cls, group: str, data: Any) -> Component:
@@ -31,7 +31,7 @@ class Component:
             )
         keys = dict(data)
         name, target, settings_class = (keys.pop(key, None) for key in ("name", "_target_", "_settings_"))
-        if target is None and group != "buffer":
+        if target is None and group not in ("buffer", "bonus"):
             raise InputError(f"{group}={name} has no _target_.\nName its class there, or extend a built-in option.")
         if settings_class is not None:
             settings = parse(locate(settings_class, f"{group}._settings_"), keys, f"{group}.")

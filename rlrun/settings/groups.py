@@ -1,12 +1,12 @@
-"""The settings of the options in the network, optimizer and buffer groups."""
+"""The settings of the options in the network, optimizer, buffer and bonus groups."""
 
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.parse import Decay, Fraction, NonNegative, Positive, PositiveCount, added
+from rlrun.settings.parse import Decay, Fraction, NonNegative, Positive, PositiveCount, Range, added
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,10 @@ class MLP:
     init: Literal["uniform", "orthogonal"]
     _: KW_ONLY
     layer_norm: bool = added(False)
+
+    def for_images(self) -> CNN:
+        """The same layers, after the convolutions of small_cnn."""
+        return CNN(self.hidden, self.activation, self.init, (16, 32), (8, 4), (4, 2), layer_norm=self.layer_norm)
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,6 @@ class CNN(MLP):
 class LSTM(MLP):
     units: PositiveCount
     unroll: PositiveCount
-
-    def for_images(self) -> CNN:
-        """The convolutions of small_cnn."""
-        return CNN(self.hidden, self.activation, self.init, (16, 32), (8, 4), (4, 2), layer_norm=self.layer_norm)
 
 
 @dataclass(frozen=True)
@@ -85,3 +85,29 @@ class PrioritizedBuffer(UniformBuffer):
     beta_start: Fraction
     beta_end: Fraction
     eps: Positive
+
+
+@dataclass(frozen=True)
+class BonusSettings:
+    """The keys that all bonuses share."""
+
+    scale: NonNegative
+    warm_up: PositiveCount
+
+
+@dataclass(frozen=True)
+class HashCount(BonusSettings):
+    bits: Annotated[int, Range(1, 62)]
+
+
+@dataclass(frozen=True)
+class RND(BonusSettings):
+    hidden: tuple[PositiveCount, ...]
+    features: PositiveCount
+    lr: Positive
+    batch_size: PositiveCount
+
+
+@dataclass(frozen=True)
+class ICM(RND):
+    forward_share: Fraction

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlrun.core.errors import InputError
-from rlrun.settings.algos import AlgoSettings
+from rlrun.settings.algos import ONE_PLAYER, AlgoSettings
 from rlrun.settings.parse import Fraction, Positive, PositiveCount
 
 
 @dataclass(frozen=True)
 class Linear(AlgoSettings):
+    actions = ONE_PLAYER
+
     tilings: PositiveCount
     tiles: PositiveCount
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
-from rlrun.settings.algos import DDPG, DQN, AlgoSettings, ReplaySettings, WithActors, check_support
+from rlrun.settings.algos import DDPG, DQN, Epochs, ReplaySettings, WithActors, check_support
 from rlrun.settings.parse import Auto, Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
 
 
@@ -55,19 +55,11 @@ class SAC(ReplaySettings):
 
 
 @dataclass(frozen=True)
-class PQN(AlgoSettings):
+class PQN(Epochs):
     actions, is_data_parallel = ("discrete",), True
 
-    gamma: Fraction
-    lam: Fraction
-    rollout_steps: PositiveCount
-    epochs: PositiveCount
-    batch_size: PositiveCount
     layer_norm: bool
     epsilon_start: Fraction
     epsilon_end: Fraction
     epsilon_steps: Count
     max_grad_norm: Positive | None
-
-    def planned_updates(self, steps: int, copies: int) -> float:
-        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)

@@ -6,13 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from rlrun.core.errors import InputError
-from rlrun.settings.algos import AlgoSettings, WithActors
+from rlrun.settings.algos import ONE_PLAYER, AlgoSettings, Epochs, WithActors
 from rlrun.settings.parse import Fraction, NonNegative, Positive, PositiveCount, Rate, added
 
 
 @dataclass(frozen=True)
 class PolicyGradient(AlgoSettings):
-    remembers = True
+    actions, remembers = ONE_PLAYER, True
 
     gamma: Fraction
     shared_trunk: bool
@@ -108,18 +108,10 @@ class A3C(ActorCritic):
 
 
 @dataclass(frozen=True)
-class TRPO(AlgoSettings):
-    gamma: Fraction
-    lam: Fraction
-    rollout_steps: PositiveCount
+class TRPO(Epochs):
     max_kl: Positive
     cg_iterations: PositiveCount
     cg_damping: Positive
     backtracks: PositiveCount
     backtrack_factor: Rate
-    epochs: PositiveCount
-    batch_size: PositiveCount
     initial_std: Positive
-
-    def planned_updates(self, steps: int, copies: int) -> float:
-        return steps * self.epochs / min(self.batch_size, self.rollout_steps * copies)

@@ -9,11 +9,12 @@ from typing import Any, Literal
 from rlrun.core.errors import InputError
 from rlrun.settings.algos import AlgoSettings, WithActors
 from rlrun.settings.component import Component
-from rlrun.settings.groups import LSTM, HindsightBuffer
+from rlrun.settings.groups import LSTM, HindsightBuffer, PrioritizedBuffer
 from rlrun.settings.parse import Auto, Count, Positive, PositiveCount, added, fields_as_data, parse
 from rlrun.settings.policy_gradients import A3C
 
-GROUPS = ("algo", "network", "optimizer", "buffer")
+GROUPS = ("algo", "network", "optimizer", "buffer", "bonus")
+NO_BONUS = Component("bonus", "none", None, None, {})
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class EnvSettings:
     subprocess: bool = added(False)
     spread: bool = added(False)
     atari: bool = added(False)
+    lifetime: Count = added(0)
+    opponent: Literal["random", "tactical", "perfect"] = added("tactical")
+    self_play: bool = added(False)
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class RunSettings:
     network: Any
     optimizer: Any
     buffer: Any
+    bonus: Any = added(None)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
@@ -94,15 +99,18 @@ class Config(RunSettings):
     network: Component
     optimizer: Component
     buffer: Component
+    bonus: Component = added(NO_BONUS)
 
     @classmethod
     def parse(cls, data: dict[str, Any]) -> Config:
         settings = parse(RunSettings, data)
-        fields: dict[str, Any] = vars(settings) | {group: Component.parse(group, data[group]) for group in GROUPS}
+        groups = {group: Component.parse(group, data[group]) for group in GROUPS if group in data}
+        fields: dict[str, Any] = vars(settings) | {"bonus": NO_BONUS} | groups
         config = cls(**fields)
         config._check_buffer()
         config._check_memory()
         if isinstance(config.algo.settings, AlgoSettings):
+            config._check_lacks(config.algo.settings.lacks)
             config.algo.settings.check(config)
         return config
 
@@ -139,6 +147,17 @@ class Config(RunSettings):
         least = self.env.num_envs * self.algo.get("n_step", 1)
         if replays and self.buffer.get("capacity", least) < least:
             raise InputError(f"buffer.capacity must be at least env.num_envs × algo.n_step, which is {least}.")
+
+    def _check_lacks(self, lacks: dict[str, str]) -> None:
+        asked = {
+            "n-step": (self.algo.get("n_step", 1) > 1, "algo.n_step=1"),
+            "priorities": (isinstance(self.buffer.settings, PrioritizedBuffer), "buffer=uniform"),
+            "hindsight": (isinstance(self.buffer.settings, HindsightBuffer), "buffer=uniform"),
+            "bonuses": (self.bonus.target is not None, "bonus=none"),
+        }
+        for feature, (is_asked, fix) in asked.items():
+            if is_asked and feature in lacks:
+                raise InputError(f"algo={self.algo.name} does not take {feature}: {lacks[feature]}.\nSet {fix}.")
 
     def _check_memory(self) -> None:
         if isinstance(self.network.settings, LSTM) and self.algo.get("remembers") is False:

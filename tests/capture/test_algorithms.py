@@ -17,6 +17,8 @@ from tests.helpers import NEURAL, SYNCHRONOUS, by_episodes, config_of, long_unle
 COMPILED = [algo for algo in NEURAL if algo in SYNCHRONOUS and not by_episodes(algo)]
 KINDS = {"discrete": "env=cartpole", "continuous": "env=pendulum"}
 CASES = [(algo, env) for kind, env in KINDS.items() for algo in takes(kind) if algo in COMPILED]
+CASES = [case for case in CASES if case[0] != "alphazero"] + [("alphazero", "env=tic_tac_toe")]
+CASES += [("maddpg", f"env=simple_spread env.kwargs.continuous_actions={each}") for each in ("true", "false")]
 CASES += [("dueling_dqn", "buffer=prioritized"), ("ddpg", "env=pendulum buffer=prioritized")]
 CASES += [("a2c", "algo.shared_trunk=true algo.value_loss=huber algo.normalize_advantage=true algo.lam=0.9")]
 CASES += [("ppo", "network=lstm network.unroll=4"), ("iqn", "algo.noisy=true algo.dueling=true")]

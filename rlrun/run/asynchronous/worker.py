@@ -48,7 +48,7 @@ def work(connection: Connection, assignment: Assignment) -> None:
     with closing(training.collector.envs):
         training.collector.envs.reset()
         hook = _Share(connection, training, assignment.shared_file)
-        train(training.agent, training.collector, [hook], training.progress, sys.maxsize, training.runtime.clock)
+        train(training.learner, training.collector, [hook], training.progress, sys.maxsize, training.runtime.clock)
 
 
 class _Share:

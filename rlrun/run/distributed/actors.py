@@ -63,7 +63,7 @@ class Actors:
         return rollout
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
-        metrics = self._training.agent.learn(rollout, step)
+        metrics = self._training.learner.learn(rollout, step)
         self._publish()
         return {**metrics, **self._metrics}
 

@@ -26,7 +26,7 @@ class _Rank:
         training.runtime.mean_over_ranks = group.mean
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
-        return self._training.agent.learn(rollout, step)
+        return self._training.learner.learn(rollout, step)
 
     def _collect(self) -> Rollout:
         """Its episodes are numbered as if the ranks had stepped in turn."""

@@ -1,0 +1,35 @@
+# @package _global_
+# Self-play at a board game, by a tree search whose network learns from what the search finds.
+defaults:
+  - _self_
+  - override /buffer: uniform
+
+algo:
+  _target_: rlrun.agents.alphazero.AlphaZero
+  _settings_: rlrun.settings.families.AlphaZero
+  gamma: 1.0 # below 1, a nearer win is worth more
+  n_step: 1
+  batch_size: 128
+  learning_starts: 0 # moves before the first update
+  train_every: 16 # moves between rounds of updates
+  gradient_steps: 1 # updates in each round
+  whole_passes: false # true makes each of those a shuffled pass over all of the replay
+  simulations: 64 # of the search, for each move
+  exploration: 2.0 # c: the weight of the prior beside Q
+  noise_alpha: 1.0 # of the Dirichlet noise at the root, in training
+  noise_share: 0.25 # of the root's prior that is that noise
+  drawn_moves: 8 # in training, a game's first moves are drawn in proportion to their visits
+  max_grad_norm: null
+
+network:
+  name: mlp
+  hidden: [128, 128]
+
+optimizer:
+  name: adam
+  lr: 2.0e-3
+  weight_decay: 1.0e-4
+
+env:
+  num_envs: 128 # games at a time, whose searches share each pass through the network
+  self_play: true

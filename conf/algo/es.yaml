@@ -1,0 +1,20 @@
+# @package _global_
+# Evolution strategies: each copy plays an episode with perturbed weights, and the weights move towards the best.
+algo:
+  _target_: rlrun.agents.es.ES
+  _settings_: rlrun.settings.families.ES
+  noise_std: 0.1 # σ, of the change to each weight
+
+network:
+  name: mlp
+  hidden: [32]
+  activation: tanh
+
+optimizer:
+  name: adam
+  lr: 2.0e-2
+  weight_decay: 5.0e-3
+
+env:
+  num_envs: 32 # the population
+  normalize_obs: true

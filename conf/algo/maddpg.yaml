@@ -1,0 +1,23 @@
+# @package _global_
+# DDPG for several players, each with a critic that sees what all of them saw and did.
+defaults:
+  - _self_
+  - override /buffer: uniform
+
+algo:
+  _target_: rlrun.agents.maddpg.MADDPG
+  _settings_: rlrun.settings.families.MADDPG
+  gamma: 0.95
+  n_step: 1 # rewards summed before bootstrapping
+  batch_size: 128
+  learning_starts: 1000 # steps of uniform actions before the first update
+  train_every: 2 # steps between rounds of updates
+  gradient_steps: 1 # updates in each round
+  whole_passes: false # true makes each of those a shuffled pass over all of the replay
+  centralized: true # false gives independent DDPG learners, whose critics see only their own player
+  tau: 0.01 # how far the target networks move after each update
+  actor_lr: null # null takes optimizer.lr
+  critic_lr: null
+  noise_scale: 0.3 # σ of continuous actions, in units where the bounds are ±1
+  output_penalty: 1.0e-3 # on the actors' squared outputs, which keeps them from saturating
+  max_grad_norm: null

@@ -1,0 +1,2 @@
+# The agent learns from the environment's rewards alone.
+_target_: null

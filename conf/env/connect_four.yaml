@@ -1,0 +1,1 @@
+id: rlrun.worlds.games:ConnectFour

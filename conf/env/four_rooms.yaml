@@ -1,0 +1,1 @@
+id: rlrun.worlds:rlrun/FourRooms-v0

@@ -1,0 +1,1 @@
+id: rlrun.worlds:rlrun/Plane-v0

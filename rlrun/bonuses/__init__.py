@@ -1,0 +1,1 @@
+"""The options of the `bonus` group: rewards for what is new."""

@@ -1,0 +1,36 @@
+"""The intrinsic curiosity module (Pathak et al. 2017, section 2.2)."""
+
+import torch
+from torch import Tensor
+
+from rlrun.bonuses.surprise import Steps, Surprise
+from rlrun.core.actions import DiscreteActions
+from rlrun.core.protocols import Horizon
+from rlrun.parts import Parts
+from rlrun.settings import groups
+
+
+class ICM(Surprise):
+    def __init__(self, parts: Parts, horizon: Horizon, settings: groups.ICM) -> None:
+        actions, hidden, features = parts.spec.actions, settings.hidden, settings.features
+        self.encoder = parts.helper(hidden, features)
+        self.inverse_model = parts.helper(hidden[:1], actions.size, inputs=2 * features)
+        self.forward_model = parts.helper(hidden, features, inputs=features, extra=actions.size)
+        super().__init__(parts, horizon, settings, self.encoder, self.inverse_model, self.forward_model)
+        self._choices = actions.slices if isinstance(actions, DiscreteActions) else None
+        self._beta = settings.forward_share
+
+    def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
+        features, next_features = self.encoder(steps.obs), self.encoder(steps.next_obs)
+
+        # L_I: â = g(φ(s), φ(s′)) should be the action (equations 2 and 3), so φ keeps what actions can change.
+        guess = self.inverse_model(torch.cat([features, next_features], 1))
+        if self._choices is None:
+            inverse_loss = (guess - steps.action).square().mean(1)
+        else:
+            log_probs = torch.cat([guess[:, part].log_softmax(1) for part in self._choices], 1)
+            inverse_loss = -(steps.action * log_probs).sum(1)
+
+        # L_F = ‖f(φ(s), a) − φ(s′)‖² / 2 (equations 4 to 6). It does not train φ, which could make it 0 by collapsing.
+        error = 0.5 * (self.forward_model(features.detach(), steps.action) - next_features.detach()).square().mean(1)
+        return error, (1 - self._beta) * inverse_loss + self._beta * error

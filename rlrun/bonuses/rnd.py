@@ -1,0 +1,20 @@
+"""Random network distillation (Burda et al. 2019, section 2.2)."""
+
+from torch import Tensor
+
+from rlrun.bonuses.surprise import Steps, Surprise
+from rlrun.core.protocols import Horizon
+from rlrun.parts import Parts
+from rlrun.settings import groups
+
+
+class RND(Surprise):
+    def __init__(self, parts: Parts, horizon: Horizon, settings: groups.RND) -> None:
+        self.target = parts.helper(settings.hidden, settings.features).requires_grad_(False)
+        self.predictor = parts.helper(settings.hidden, settings.features)
+        super().__init__(parts, horizon, settings, self.predictor)
+
+    def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
+        """‖f̂(s′) − f(s′)‖², where f is random and fixed."""
+        error = (self.predictor(steps.next_obs) - self.target(steps.next_obs)).square().mean(1)
+        return error, error

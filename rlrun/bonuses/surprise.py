@@ -1,0 +1,77 @@
+"""What RND and ICM share: a step is as new as a prediction about it is wrong."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlrun.bonuses.bonus import Bonus, rows
+from rlrun.core.actions import as_features
+from rlrun.core.protocols import Horizon, Metrics
+from rlrun.core.rollout import Array, Rollout
+from rlrun.parts import Parts
+from rlrun.settings import groups
+
+
+class Steps(NamedTuple):
+    obs: Any
+    action: Any  # each choice one-hot
+    next_obs: Any
+
+
+class Surprise(Bonus):
+    """An error is divided by the root mean square of all so far. Each step is then learned from once."""
+
+    def __init__(self, parts: Parts, horizon: Horizon, settings: groups.RND, *learned: nn.Module) -> None:
+        super().__init__(settings)
+        self._actions, self._batch_size = parts.spec.actions, settings.batch_size
+        self.obs_normalizer, self.error_normalizer = parts.normalizers()
+        self.optimizer = parts.optimizer(*learned, lr=settings.lr, weight_decay=0)
+        self.optimizer.keep_to_this_rank()
+        self.rng = parts.rng("bonus")
+        self.waiting: list[Array] = []  # the steps that have not yet filled a batch
+        self._stage, self._stage_batch, self._update = parts.stage(), parts.stage(), parts.capture(self.update)
+        self._score = self.score if horizon == "episode" else parts.capture(self.score)  # whose shapes never repeat
+
+    def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
+        """For each of a batch of normalised steps: its error, and its loss."""
+        raise NotImplementedError
+
+    def measure(self, rollout: Rollout) -> None:
+        if self.obs_normalizer is not None:
+            self.obs_normalizer.update(rollout.next_obs)
+
+    def novelty(self, rollout: Rollout) -> tuple[Array, Metrics]:
+        self.measure(rollout)
+        steps = Steps(rows(rollout.obs), as_features(self._actions, rows(rollout.action)), rows(rollout.next_obs))
+        errors = self._score(self._stage(steps)).numpy(force=True).copy()
+        self.error_normalizer.update(errors)
+        return errors * self.error_normalizer.scale.array, self._learn(steps)
+
+    @torch.no_grad()
+    def score(self, steps: Steps) -> Tensor:
+        return self.errors(self._normalized(steps))[0]
+
+    def update(self, steps: Steps) -> Metrics:
+        loss = self.errors(self._normalized(steps))[1].mean()
+        self.optimizer.minimize(loss)
+        return {"loss/bonus": loss}
+
+    def _learn(self, steps: Steps) -> Metrics:
+        held = self.waiting or [array[:0] for array in steps]
+        self.waiting = [np.concatenate(pair) for pair in zip(held, steps, strict=True)]
+        count, size, metrics = len(self.waiting[0]), self._batch_size, {}
+        if count >= size:
+            *batches, rest = np.split(self.rng.permutation(count), range(size, count + 1, size))
+            for batch in batches:
+                metrics = self._update(self._stage_batch(Steps._make(array[batch] for array in self.waiting)))
+            self.waiting = [array[rest] for array in self.waiting]
+        return metrics
+
+    def _normalized(self, steps: Steps) -> Steps:
+        if (normalizer := self.obs_normalizer) is None:
+            return steps
+        return steps._replace(obs=normalizer.of_tensor(steps.obs), next_obs=normalizer.of_tensor(steps.next_obs))

@@ -1,0 +1,65 @@
+"""Acting through options: ways of behaving that last until they choose to stop (Sutton, Precup and Singh 1999)."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.ops.losses import only_legal
+from rlrun.policies.policy import Blueprint, Policy
+
+
+class OptionPolicy(Policy):
+    """The critic gives Q(s, ω). The actor gives the logit of each option's β(s), and then each one's action logits.
+
+    The memory is the option in force, one-hot, or all 0 before the first. Without exploring, one stops if β > 1/2.
+    """
+
+    def __init__(self, blueprint: Blueprint, options: int, epsilon: float) -> None:
+        super().__init__(blueprint)
+        self.actor = self.make_network(options * (1 + self.spec.actions.size), gain=0.01)
+        self.critic = self.make_network(options)
+        self._actor, self._critic = self.make_forward(self.actor), self.make_forward(self.critic)
+        self._options, self._epsilon, self._one_hot = options, epsilon, np.eye(options, dtype=np.float32)
+
+    def initial_memory(self, copies: int) -> Array:
+        return np.zeros((copies, self._options), np.float32)
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        assert memory is not None
+        obs, count, options = self.normalize(obs), len(obs), self._options
+        output, chosen = self._actor(obs), self._critic(obs).argmax(1)
+        stop = (output[:, :options] * memory).sum(1)
+        if explore:  # a logit plus logistic noise is above 0 with the probability that it stands for
+            stop += rng.logistic(size=count)
+            chosen = np.where(rng.random(count) < self._epsilon, rng.integers(options, size=count), chosen)
+        option = np.where((stop > 0) | ~memory.any(1), chosen, memory.argmax(1))
+        logits = output[:, options:].reshape(count, options, -1)[np.arange(count), option]
+        action = self.spec.discrete.best(logits + rng.gumbel(size=logits.shape) if explore else logits, mask)
+        return action, self._one_hot[option], {"option": self._one_hot[option]}
+
+    def judge(self, obs: Tensor, option: Tensor) -> tuple[Tensor, Tensor]:
+        """The logit of β(s), and those of π(· | s), of a one-hot option."""
+        return self._of(self.actor(obs), option)
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return self.critic(obs).amax(1)
+
+    @property
+    def greedy_memory(self) -> int:
+        return self._options
+
+    def greedy_from(self, obs: Tensor, mask: Tensor | None, memory: Tensor) -> tuple[Tensor, Tensor]:
+        output, best = self.actor(obs), torch.tensor(self._one_hot)[self.critic(obs).argmax(1)]
+        stops = (self._of(output, memory)[0] > 0) | (memory.sum(1) == 0)
+        option = torch.where(stops[:, None], best, memory)
+        return only_legal(self._of(output, option)[1], mask).argmax(1), option
+
+    def _of(self, output: Tensor, option: Tensor) -> tuple[Tensor, Tensor]:
+        stops, logits = output[:, : self._options], output[:, self._options :].unflatten(1, (self._options, -1))
+        return (stops * option).sum(1), (logits * option[:, :, None]).sum(1)

@@ -1,0 +1,38 @@
+"""Exploring by changed weights, not by changed actions."""
+
+from __future__ import annotations
+
+import numpy as np
+from torch import Tensor
+
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.networks.forward import acting
+from rlrun.networks.population import each_with_its_own
+from rlrun.optim.target import trainable
+from rlrun.policies.policy import Blueprint
+from rlrun.policies.stochastic import StochasticPolicy
+
+
+class PopulationPolicy(StochasticPolicy):
+    """In training, each copy takes the best action of its own member. A loaded policy explores as a stochastic one."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint, initial_std=0.2, critic="none")
+        self._parameters, self._members = trainable(self.actor), list[Tensor]()
+
+    def populate(self, changes: Tensor) -> None:
+        """Each row of `changes` gives a member, when it is added to the actor's weights laid end to end."""
+        pieces = changes.split([each.numel() for each in self._parameters], 1)
+        pairs = zip(self._parameters, pieces, strict=True)
+        self._members = [each.detach() + piece.reshape(-1, *each.shape) for each, piece in pairs]
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        if not (explore and self._members):
+            return super().act(obs, mask, memory, rng, explore)
+        inputs = self.blueprint.runtime.tensor(self.normalize(obs))
+        with acting(self.actor):
+            output = each_with_its_own(self.actor, self._parameters, self._members, self.actor.written_out(inputs))
+        return self._choose(output.cpu().numpy(), mask, rng, False), None, {"member": np.arange(len(obs))}

@@ -1,0 +1,73 @@
+"""Acting by looking ahead."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.ops.search import Search
+from rlrun.policies.policy import Blueprint, Policy
+
+
+class SearchPolicy(Policy):
+    """One network gives the moves' logits, and after them the value. The memory counts the moves made."""
+
+    searches = True
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        simulations: int,
+        exploration: float,
+        noise_alpha: float,
+        noise_share: float,
+        drawn_moves: int,
+    ) -> None:
+        super().__init__(blueprint)
+        assert self.spec.game is not None
+        self.network = self.make_network(self.spec.actions.size + 1, gain=0.01)
+        self._forward, self._shape = self.make_forward(self.network), self.spec.game.start().shape
+        self._search = Search(self.spec.game, self._evaluate, simulations, exploration)
+        self._alpha, self._share, self._drawn_moves = noise_alpha, noise_share, drawn_moves
+
+    def initial_memory(self, copies: int) -> Array:
+        return np.zeros(copies, int)
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        assert memory is not None
+        visits, q = self._search(obs.reshape(-1, *self._shape), partial(self._noisy, rng) if explore else None)
+        action = np.where(visits > 0, visits + q / 4, -1).argmax(1)  # Q only settles a tie
+        shares = visits / visits.sum(1, keepdims=True)
+        if explore:
+            drawn = (visits.cumsum(1) > rng.random((len(obs), 1)) * visits.sum(1, keepdims=True)).argmax(1)
+            action = np.where(memory < self._drawn_moves, drawn, action)
+        return action, memory + 1, {"visits": shares}
+
+    def judge(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the value."""
+        output = self.network(obs)
+        return output[:, :-1], output[:, -1].tanh()
+
+    def value(self, obs: Tensor, mask: Tensor | None) -> Tensor:
+        return self.judge(obs)[1]
+
+    def normalize_reward(self, reward: Any) -> Any:
+        return reward  # an outcome is from −1 to 1 already
+
+    def _evaluate(self, boards: Array, legal: Array) -> tuple[Array, Array]:
+        output = self._forward(self.normalize(boards.reshape(len(boards), -1)))
+        logits = np.where(legal, output[:, :-1], -1e30)
+        weights = np.exp(logits - logits.max(1, keepdims=True))
+        return weights / weights.sum(1, keepdims=True), np.tanh(output[:, -1])
+
+    def _noisy(self, rng: np.random.Generator, prior: Array, legal: Array) -> Array:
+        """(1 − ε) P + ε η, where η ~ Dir(α) over the legal moves."""
+        noise = (rng.gamma(self._alpha, size=prior.shape) + 1e-30) * legal
+        return (1 - self._share) * prior + self._share * noise / noise.sum(1, keepdims=True)

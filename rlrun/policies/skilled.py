@@ -1,0 +1,100 @@
+"""SAC's policies, with a skill z as one more input of every network."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.core.errors import InputError
+from rlrun.core.protocols import Decision
+from rlrun.core.rollout import Array
+from rlrun.networks.network import Network
+from rlrun.policies.policy import Blueprint
+from rlrun.policies.soft import SoftmaxPolicy, SoftPolicy, SquashedPolicy
+
+
+class WithSkill(NamedTuple):
+    """What stands for an observation. An image stays apart from the skill, and so can meet convolutions."""
+
+    obs: Tensor
+    skill: Tensor  # one-hot
+
+
+class SkilledNetwork(Network):
+    def forward(self, obs: Any, extra: Tensor | None = None) -> Tensor:
+        if isinstance(obs, WithSkill):
+            obs, extra = obs.obs, obs.skill if extra is None else torch.cat([obs.skill, extra], 1)
+        return super().forward(obs, extra)
+
+
+class SkilledPolicy(SoftPolicy):
+    """The memory is the skill, one-hot. While it is all 0, exploring draws one, and not exploring takes the first."""
+
+    def __init__(self, blueprint: Blueprint, skills: int) -> None:
+        self._skills, self._first = skills, np.zeros(skills, np.float32)
+        super().__init__(blueprint)  # type: ignore[call-arg]
+        self.discriminator = super().make_network(skills)
+
+    def make_network(
+        self,
+        outputs: int,
+        extra: int = 0,
+        gain: float = 1.0,
+        hidden: Sequence[int] | None = None,
+        inputs: int | None = None,
+    ) -> Network:
+        body = self.blueprint.network.build
+        return self.place(SkilledNetwork(body, self.spec.observations, outputs, self._skills + extra, gain))
+
+    def choose_skill(self, skill: int) -> None:
+        if not hasattr(skill, "__index__") or not 0 <= operator.index(skill) < self._skills:
+            raise InputError(f"this policy's skills are 0 to {self._skills - 1}, so it has no skill {skill}.")
+        self._first = np.eye(self._skills, dtype=np.float32)[skill]
+
+    def initial_memory(self, copies: int) -> Array:
+        return np.tile(self._first, (copies, 1))
+
+    def act(
+        self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
+    ) -> Decision:
+        assert memory is not None
+        if len(new := np.flatnonzero(~memory.any(1))):
+            memory = memory.copy()
+            memory[new, rng.integers(self._skills, size=len(new)) if explore else 0] = 1
+        if explore and self.warming_up:
+            return self.spec.actions.random(rng, len(obs), mask), memory, {"skill": memory}
+        output = self._actor(self.normalize(obs), memory)
+        return self._choose(output, mask, rng if explore else None), memory, {"skill": memory}
+
+    def value_from(self, obs: Any, mask: Tensor | None, memory: Array | None) -> Tensor:
+        return self.value(self._with_skill(obs, torch.tensor(memory)), mask)
+
+    @property
+    def greedy_memory(self) -> int:
+        return self._skills
+
+    def greedy_from(self, obs: Tensor, mask: Tensor | None, memory: Tensor) -> tuple[Tensor, Tensor]:
+        given = self._with_skill(obs, memory)
+        return self.greedy(given, mask), given.skill
+
+    def normalize(self, obs: Any) -> Any:
+        return obs._replace(obs=super().normalize(obs.obs)) if isinstance(obs, WithSkill) else super().normalize(obs)
+
+    def normalize_reward(self, reward: Any) -> Any:
+        return reward  # the environment's are not used
+
+    def _with_skill(self, obs: Tensor, memory: Tensor) -> Any:
+        return WithSkill(obs, torch.cat([1 - memory[:, 1:].sum(1, keepdim=True), memory[:, 1:]], 1))
+
+
+class SkilledSquashedPolicy(SkilledPolicy, SquashedPolicy):
+    """For continuous actions."""
+
+
+class SkilledSoftmaxPolicy(SkilledPolicy, SoftmaxPolicy):
+    """For discrete ones."""
