@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,16 +25,27 @@ def logged(folder: Path, tag: str) -> Array:
     return read_curves(folder, [tag])[tag][:, ::2]
 
 
-def draw(case: Case, runs: dict[int, Path], folder: Path) -> None:
-    """A line for each seed, of means over equal stretches of training."""
+@contextmanager
+def drawing(path: Path, size: tuple[float, float]) -> Iterator[Any]:
+    """A figure that is then saved, as the same bytes for the same data."""
     import matplotlib
     from matplotlib.figure import Figure
+
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlrun", "font.size": 9}):
+        figure = Figure(size, layout="constrained")
+        yield figure
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def draw(case: Case, runs: dict[int, Path], folder: Path) -> None:
+    """A line for each seed, of means over equal stretches of training."""
     from matplotlib.ticker import EngFormatter
 
     tags = ["train/rms_error"] if case.is_error else ["train/return", "train/average_reward"]
+    tags = ["eval/return"] if case.name.startswith("alphazero") else tags  # its training games are against itself
     tag = next(tag for tag in tags if len(logged(next(iter(runs.values())), tag)))
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlrun", "font.size": 9}):
-        figure = Figure((4, 2.4), layout="constrained")
+    with drawing(folder / file_name(case.name), (4, 2.4)) as figure:
         axes = figure.add_subplot(title=case.name, xlabel="steps", ylabel=tag)
         for seed, run in runs.items():
             points = logged(run, tag)
@@ -42,5 +56,3 @@ def draw(case: Case, runs: dict[int, Path], folder: Path) -> None:
         axes.locator_params(nbins=5)
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, fontsize=8)
-        folder.mkdir(parents=True, exist_ok=True)
-        figure.savefig(folder / file_name(case.name), metadata={"Date": None, "Creator": None})

@@ -23,8 +23,9 @@ from typing import Any
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from benchmarks.cases import BONUSES
 from benchmarks.processes import ROOT, print_table
-from benchmarks.small import is_linear, normalising, small
+from benchmarks.small import HOMES, classic, is_linear, normalising, small
 from rlrun.cli import main as cli
 from rlrun.config import catalog
 from rlrun.run.directory import RunDirectory
@@ -43,6 +44,7 @@ WORLDS = {  # a kind of environment: with discrete actions, and with continuous 
     "state across episodes": (f"env={ROOT}/examples/curriculum.py:Curriculum {LIMIT}", None),
     "never ending": ("env=access_control", None),
     "subprocesses": (f"env=cartpole {LIMIT} env.subprocess=true", f"env=half_cheetah {LIMIT} env.subprocess=true"),
+    "games and players": (None, None),
 }
 _FORKS = multiprocessing.get_context("forkserver")
 
@@ -57,13 +59,17 @@ def cases(rng: random.Random) -> Iterator[tuple[str, list[str]]]:
         used[kind] += 1
         words = [*small(algo), *COMMON.split(), *env.split(), *normalising(algo), f"seed={rng.randrange(1000)}"]
         words.append(f"compile={not is_linear(algo) and rng.random() < 0.5}")
-        if catalog.settings_class(algo).replays:
+        if catalog.features(algo)["priorities"]:
             words.append(f"buffer={rng.choice(['uniform', 'prioritized'])}")
+        if catalog.features(algo)["bonuses"] and rng.random() < 0.3:
+            words += [f"bonus={rng.choice(BONUSES)}", "bonus.warm_up=50"]
         yield kind, words
 
 
 def _suitable(algo: str, kind: str, discrete: str | None, continuous: str | None) -> list[str]:
-    needs_ends = "reinforce" in algo or algo in ("advantage_actor_critic", "online_lambda_return")
+    if algo in HOMES:
+        return [classic(algo)] * (kind == "games and players")
+    needs_ends = "reinforce" in algo or algo in ("advantage_actor_critic", "online_lambda_return", "es")
     if (kind == "never ending" and needs_ends) or (is_linear(algo) and kind in ("Box2D", "MuJoCo")):
         return []
     takes = catalog.action_kinds(algo)

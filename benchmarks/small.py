@@ -12,7 +12,7 @@ _ALGO = {"batch_size": 16, "learning_starts": 32, "epochs": 2, "target_every": 2
 _ALGO |= {"rollout_steps": 16, "workers": 1, "actors": 0, "tilings": 2, "tiles": 3}
 _ALGO |= {"simulations": 4, "ensemble": 2, "model_hidden": "[8]", "imagined_steps": 2}
 _OWN = {"alphazero": ["algo.train_every=4"], "mbpo": ["algo.gradient_steps=1"], "es": ["env.num_envs=4"]}
-_HOMES = {"alphazero": "tic_tac_toe", "maddpg": "simple_spread"}
+HOMES = {"alphazero": "tic_tac_toe", "maddpg": "simple_spread"}  # these take no ordinary environment
 
 
 @functools.cache
@@ -30,7 +30,7 @@ def small(algo: str) -> tuple[str, ...]:
 
 def classic(algo: str) -> str:
     """An environment that it takes."""
-    return f"env={_HOMES.get(algo, 'cartpole' if 'discrete' in catalog.action_kinds(algo) else 'pendulum')}"
+    return f"env={HOMES.get(algo, 'cartpole' if 'discrete' in catalog.action_kinds(algo) else 'pendulum')}"
 
 
 def is_linear(algo: str) -> bool:

@@ -2,19 +2,25 @@
 steps: 2_000_000
 stop_at_return: 19
 algo:
-  lam: 0.9
+  gamma: 0.97
+  lam: 0.85
   rollout_steps: 64
-  epochs: 3
+  epochs: 2
+  batch_size: 128
   shared_trunk: true
+  value_weight: 2.0
   entropy_weight: 0.01
 network:
   name: small_cnn
   contrast: true
 optimizer:
-  lr: 5.0e-4
+  lr: 7.0e-4
   eps: 1.0e-5
 env:
-  num_envs: 32
+  num_envs: 16
+  kwargs:
+    actions: [NOOP, RIGHT, LEFT]
 eval:
-  every: 100_000
-  episodes: 4
+  every: 25_000
+  episodes: 6
+  give_up_below: 15

@@ -1,0 +1,1 @@
+"""Each family against the baseline that its paper names."""

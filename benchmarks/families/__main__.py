@@ -1,0 +1,53 @@
+"""`python -m benchmarks.families [FAMILY ...]`: repeats each family's comparison, and prints the manual's table of it.
+
+Stop it at any time: the same command carries on.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.cases import SEEDS
+from benchmarks.families.behaviours import diayn, option_critic
+from benchmarks.families.games import alphazero
+from benchmarks.families.returns import bonuses, es, maddpg, mbpo, rl2
+from benchmarks.families.runs import Row, Runs
+from benchmarks.processes import print_table
+from rlrun.run.machine import one_thread
+
+FAMILIES = {each.__name__: each for each in (bonuses, es, alphazero, maddpg, diayn, option_critic, mbpo, rl2)}
+
+
+def cells(row: Row) -> list[str]:
+    def shown(figure: float) -> str:
+        return f"{figure:,.0f}" if abs(figure) >= 100 else f"{round(figure, 2) + 0:.3g}"
+
+    median, each = shown(float(np.median(row.figures))), ", ".join(map(shown, row.figures))
+    goal = f"≥ {shown(row.least)}" if row.least > -np.inf else f"≤ {shown(row.most)}" if row.most < np.inf else ""
+    return [row.what, goal, median if row.holds else f"{median} (short)", each if len(row.figures) > 1 else ""]
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.families", description=__doc__)
+    parser.add_argument("families", nargs="*", default=list(FAMILIES), help=", ".join(FAMILIES))
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--out", type=Path, default=Path("outputs/scores"), help="the folder of runs")
+    parser.add_argument("--pictures", type=Path, help="their folder; by default that of the runs")
+    arguments = parser.parse_args(words)
+    if unknown := [name for name in arguments.families if name not in FAMILIES]:
+        parser.error(f"no family is called {unknown[0]}; see --help")
+    runs, all_hold = Runs(arguments.out, arguments.seeds, arguments.pictures or arguments.out), True
+    for name in arguments.families:
+        with one_thread():
+            rows = list(FAMILIES[name](runs))
+        print_table([name, "goal", "median", "each seed"], list(map(cells, rows)))
+        all_hold &= all(row.holds for row in rows)
+    return 0 if all_hold else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
