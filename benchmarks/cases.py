@@ -10,7 +10,8 @@ from rlrun.config import catalog
 
 SEEDS = (101, 102, 103)  # presets are tuned on seeds below 100
 BONUSES = ("rnd", "icm", "hash_count")
-_RETURNS = {"cartpole": 475, "acrobot": -100, "mountain_car": -120, "mountain_car_continuous": 90, "pendulum": -180}
+_RETURNS: dict[str, float] = {"cartpole": 475, "acrobot": -100, "pendulum": -180}
+_RETURNS |= {"mountain_car": -120, "mountain_car_continuous": 90}
 _RETURNS["access_control"] = 2600  # in 1,000 steps; the best policy's average is 2.748 a step, and accepting all 2.181
 _RETURNS |= {"lunar_lander": 200, "hopper": 2000, "half_cheetah": 4000, "pong": 18, "breakout": 30}
 _RETURNS |= {"cartpole_no_velocity": 475, "bit_flip": -8}  # the shortest way averages −6.5, and failing is −15

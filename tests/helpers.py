@@ -5,6 +5,7 @@ import signal
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -23,8 +24,21 @@ LINEAR = [algo for algo in ALGORITHMS if is_linear(algo)]
 NEURAL = [algo for algo in LEARNERS if algo not in LINEAR]
 # These are another one with little changed, so the quick tests of some things leave them to the long ones.
 VARIANTS = ["double_dqn", "dueling_dqn", "c51", "qr_dqn", "actor_critic", "advantage_actor_critic"]
-VARIANTS += ["iqn", "apex", "impala", "off_policy_actor_critic", "true_online_td"]
+VARIANTS += ["iqn", "apex", "impala", "off_policy_actor_critic", "true_online_td", "rl2"]
 SYNCHRONOUS = [algo for algo in ALGORITHMS if not issubclass(catalog.settings_class(algo), A3C)]
+
+_GAME, _PLAYERS = "it takes only a board game", "it takes only several players"
+_NO_REWARD = "it learns from no reward of the environment's"
+DOES_NOT_APPLY = {
+    "ordinary environments": {"alphazero": _GAME, "maddpg": _PLAYERS},
+    "probes": {"alphazero": _GAME, "maddpg": _PLAYERS, "diayn": _NO_REWARD},
+    "values": {"es": "it learns no values"},
+}
+"""Why a test that runs over conf/algo leaves an algorithm out. Its own file in tests/agents covers the same ground."""
+
+
+def applicable(algos, *kinds):
+    return [algo for algo in algos if not any(algo in DOES_NOT_APPLY[kind] for kind in kinds)]
 
 
 def world(name, **kwargs):
@@ -33,7 +47,12 @@ def world(name, **kwargs):
 
 
 def takes(kind):
-    return [algo for algo in ALGORITHMS if kind in catalog.action_kinds(algo)]
+    return [algo for algo in applicable(ALGORITHMS, "ordinary environments") if kind in catalog.action_kinds(algo)]
+
+
+def as_shown(algo, obs, actions=2):
+    """An observation as the policy takes it, which for rl2 is with an episode's first `last`."""
+    return {"now": obs, "last": np.zeros(actions + 2)} if algo == "rl2" else obs
 
 
 def is_continuous_only(algo):
@@ -41,7 +60,7 @@ def is_continuous_only(algo):
 
 
 def by_episodes(algo):
-    return getattr(config_of(f"algo={algo}", "preset=none").algo.settings, "horizon", None) == "episode"
+    return getattr(config_of(f"algo={algo}", "preset=none").algo.settings, "horizon", None) == "episode" or algo == "es"
 
 
 def config_of(*overrides, **options):

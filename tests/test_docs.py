@@ -11,7 +11,9 @@ PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs"
 
 def test_every_config_key_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    choices = [f"{group}={name}" for group in ("algo", "optimizer", "network") for name in catalog.options(group)]
+    choices = [
+        f"{group}={name}" for group in ("algo", "optimizer", "network", "bonus") for name in catalog.options(group)
+    ]
     choices += [f"algo=dqn preset=none buffer={name}" for name in catalog.options("buffer") if name != "none"]
     keys = {key for choice in choices for key in flatten(config_of(*choice.split()).describe())}
     assert {key for key in keys if f"`{key}`" not in manual and not re.search(r"\.(name|_\w+_)$", key)} == set()

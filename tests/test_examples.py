@@ -8,6 +8,7 @@ from tests.helpers import ROOT, result_in
 COMMANDS = dict(re.findall(r"\| (.*?) \|.*`rlrun (.*)`", (ROOT / "examples/README.md").read_text()))
 # The corridors' best returns are -4, about -5 and -1. Random play scores 22 on CartPole.
 LEAST = {"an environment": -4, "a wrapper": -7, "a slow environment, in subprocesses": -4, "state across episodes": -1}
+LEAST["a board game"] = -0.4  # against a perfect player, the first to move can win, and the second cannot
 
 
 @pytest.fixture(autouse=True)

@@ -298,3 +298,65 @@ class Lottery(World):
 
     def outcome(self, choice):
         return (-1.0, 0.0, 0.0, 3.0)[self.np_random.integers(4)], True, False
+
+
+class Nim:
+    """A game: take one or two of the stones, and win by taking the last. A multiple of three is lost."""
+
+    def __init__(self, stones=7):
+        self.stones = stones
+
+    def start(self):
+        return np.eye(self.stones + 1, dtype=np.float32)[-1]
+
+    def legal(self, boards):
+        assert boards.argmax(1).all()
+        return boards.argmax(1)[:, None] > np.arange(2)
+
+    def play(self, boards, moves):
+        assert self.legal(boards)[np.arange(len(moves)), moves].all()
+        left = boards.argmax(1) - 1 - moves
+        return np.eye(self.stones + 1, dtype=np.float32)[left], left == 0, left == 0
+
+
+class Pair:
+    """PettingZoo's parallel interface. Each player earns 1 for choosing the sign that it sees, times its `stake`.
+
+    The second leaves after one step. The first plays another, which pays 1 whatever it does, and terminates or not.
+    """
+
+    possible_agents, stake = ("tall", "short"), {"tall": 1, "short": 3}
+
+    def __init__(self, terminates=True):
+        self.terminates, self.rng = terminates, None
+
+    def observation_space(self, name):
+        return spaces.Box(-1, 1, (2,)) if name == "tall" else spaces.Discrete(3)
+
+    def action_space(self, name):
+        return spaces.Box(-2, 2, (1,)) if name == "tall" else spaces.Discrete(2, start=4)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.signs = list(self.possible_agents), np.random.default_rng(seed).integers(2, size=2)
+        return {"tall": np.float32([2 * self.signs[0] - 1, 0]), "short": int(self.signs[1])}, {}
+
+    def step(self, actions):
+        assert list(actions) == self.agents and all(self.action_space(name).contains(a) for name, a in actions.items())
+        if len(self.agents) == 1:
+            self.agents = []
+            return (
+                {"tall": np.float32([0, 1])},
+                {"tall": 1},
+                {"tall": self.terminates},
+                {"tall": not self.terminates},
+                {},
+            )
+        self.agents, chosen = ["tall"], {"tall": actions["tall"][0] > 0, "short": actions["short"] - 4}
+        rewards = {
+            name: self.stake[name] * (chosen[name] == sign) for name, sign in zip(chosen, self.signs, strict=True)
+        }
+        obs = {"tall": np.float32([0, 1]), "short": 2}
+        return obs, rewards, {"tall": False, "short": True}, dict.fromkeys(obs, False), {}
+
+    def close(self):
+        pass

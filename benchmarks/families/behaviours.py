@@ -48,7 +48,7 @@ def option_critic(runs: Runs) -> Iterator[Row]:
     played = [list(episodes(run, policy_of(run), 500, explore=False)) for run in trained]
     options = [[memory.argmax(1) for _, memory in each] for each in played]
     shares = [np.sort(np.concatenate([memory for _, memory in each]).mean(0))[::-1] for each in played]
-    lengths = [np.mean([len(episode) for episode in each]) for each in options]
+    lengths = [float(np.mean([len(episode) for episode in each])) for each in options]
     stretches = [np.mean([1 + np.count_nonzero(np.diff(episode)) for episode in each]) for each in options]
     yield runs.scored("return on cartpole", "option_critic/cartpole")
     yield runs.scored("four rooms: share of episodes that reach the goal", "option_critic/four_rooms")
@@ -59,7 +59,7 @@ def option_critic(runs: Runs) -> Iterator[Row]:
     yield Row("% of cells where the two most used act differently", list(map(_disagreement, trained, played)), least=10)
     with drawing(runs.pictures / "option_critic-options.svg", (2.2 * len(trained), 2.4)) as figure:
         for index, (seed, each) in enumerate(zip(runs.seeds, played, strict=True)):
-            uses = sum(seen[:-1].T @ memory for seen, memory in each)
+            uses = np.sum([seen[:-1].T @ memory for seen, memory in each], 0)
             axes = figure.add_subplot(1, len(trained), index + 1, title=f"seed {seed}", aspect=1, xticks=[], yticks=[])
             colours = [f"C{row.argmax()}" if row.any() else "black" for row in uses]
             axes.scatter(*np.transpose(four_rooms.CELLS)[::-1], 110, colours, marker="s", linewidths=0)

@@ -38,7 +38,9 @@ def ways_to_beat(policy: Policy) -> int:
     for boards in (game.start()[None], every_move(game.start()[None])[0]):
         while len(boards):
             # One at a time, as in play: a batch may round differently.
-            moves = [policy.act(board.reshape(1, -1), None, policy.initial_memory(1), rng, False)[0] for board in boards]
+            moves = [
+                policy.act(board.reshape(1, -1), None, policy.initial_memory(1), rng, False)[0] for board in boards
+            ]
             boards, _, over = game.play(boards, np.concatenate(moves))
             if over.all():
                 break

@@ -22,22 +22,9 @@ class D4PG(DeterministicAgent):
 
     def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
         critic_loss, errors, q = self.critic_loss(batch, noise)
-        critic_norm = self.critic_optimizer.minimize(critic_loss)
-
-        # The actor maximises E[Z(s, μ(s))] (equation 7).
-        actor_loss = -self.policy.value(self.policy.normalize(batch.obs), None).mean()
-        actor_norm = self.actor_optimizer.minimize(actor_loss)
-
-        self.target_critic.follow(self.settings.tau)
-        self.target_actor.follow(self.settings.tau)
-        return {
-            "loss/critic": critic_loss,
-            "loss/actor": actor_loss,
-            "train/q": q,
-            "train/critic_grad_norm": critic_norm,
-            "train/actor_grad_norm": actor_norm,
-            **ranking(errors),
-        }
+        norm = self.critic_optimizer.minimize(critic_loss)
+        metrics = {"loss/critic": critic_loss, "train/q": q, "train/critic_grad_norm": norm, **ranking(errors)}
+        return {**metrics, **self.update_actor(batch.obs)}  # with E[Z(s, a)] for Q (equation 7)
 
     def critic_loss(self, batch: Batch, noise: Tensor | None) -> tuple[Tensor, Tensor | None, Tensor]:
         policy, head = self.policy, self.policy.returns

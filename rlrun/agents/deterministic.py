@@ -37,6 +37,7 @@ class DeterministicAgent(OffPolicyAgent):
         )
         self.optimizers = [self.actor_optimizer, self.critic_optimizer]
         self.target_actor, self.target_critic = Target(actor), Target(critic)
+        self._targets = [self.target_actor, self.target_critic]
         self.replay = parts.replay(settings)
         self.horizon = self.replay.horizon
         self.noise = parts.noise("target")
@@ -47,6 +48,14 @@ class DeterministicAgent(OffPolicyAgent):
 
     def update(self, batch: Batch, noise: Tensor | None) -> Metrics:
         raise NotImplementedError
+
+    def update_actor(self, obs: Tensor) -> Metrics:
+        """The actor maximises Q(s, μ(s)) on these raw observations, and the targets follow."""
+        loss = -self.policy.value(self.policy.normalize(obs), None).mean()
+        norm = self.actor_optimizer.minimize(loss)
+        for target in self._targets:
+            target.follow(self.settings.tau)
+        return {"loss/actor": loss, "train/actor_grad_norm": norm}
 
     def smoothing_noise(self, batches: Batch) -> Tensor | None:
         return self.noise.normal(*batches.action.shape) if self.settings.target_noise else None

@@ -1,6 +1,6 @@
 """What the actor-critics that learn from replay do around their updates."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from rlrun.buffers.replay import Replay
 from rlrun.buffers.uniform import Batch
@@ -13,7 +13,7 @@ from rlrun.policies.normalizers import Statistics
 class OffPolicyAgent(Agent):
     """Its policy acts uniformly while it is `warming_up`."""
 
-    transient = ("optimizers",)  # each is saved under its own name
+    transient: ClassVar[tuple[str, ...]] = ("optimizers",)  # each is saved under its own name
     settings: Any
     statistics: Statistics
     replay: Replay

@@ -20,6 +20,7 @@ class TD3(DeterministicAgent):
     def __init__(self, parts: Parts, settings: off_policy.TD3) -> None:
         super().__init__(parts, settings, twin=True)
         self.target_twin = Target(self.policy.critics[1])
+        self._targets.append(self.target_twin)
         self.critic_updates = 0
         self._update_actor = parts.capture(self.update_actor)
 
@@ -49,11 +50,3 @@ class TD3(DeterministicAgent):
         loss = loss + regression_loss(twin, target, "squared", batch.weight)
         norm = self.critic_optimizer.minimize(loss)
         return {"loss/critic": loss, "train/q": q, "train/critic_grad_norm": norm, **priorities(batch, q, target)}
-
-    def update_actor(self, obs: Tensor) -> Metrics:
-        """The actor maximises Q₁(s, μ(s))."""
-        loss = -self.policy.value(self.policy.normalize(obs), None).mean()
-        norm = self.actor_optimizer.minimize(loss)
-        for target in (self.target_actor, self.target_critic, self.target_twin):
-            target.follow(self.settings.tau)
-        return {"loss/actor": loss, "train/actor_grad_norm": norm}

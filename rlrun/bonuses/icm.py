@@ -20,8 +20,13 @@ class ICM(Surprise):
         self._choices = actions.slices if isinstance(actions, DiscreteActions) else None
         self._beta = settings.forward_share
 
+    def features(self, obs: Tensor) -> Tensor:
+        """φ(s), standardised: else the features of familiar states grow as they are learned, and their errors too."""
+        raw = self.encoder(obs)
+        return torch.layer_norm(raw, raw.shape[1:])
+
     def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
-        features, next_features = self.encoder(steps.obs), self.encoder(steps.next_obs)
+        features, next_features = self.features(steps.obs), self.features(steps.next_obs)
 
         # L_I: â = g(φ(s), φ(s′)) should be the action (equations 2 and 3), so φ keeps what actions can change.
         guess = self.inverse_model(torch.cat([features, next_features], 1))

@@ -33,7 +33,7 @@ class Lifetime(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        last = np.empty(self._size + 2, np.float32)
+        last: Any = np.empty(self._size + 2, np.float32)
         last[:-2], last[-2:-1], last[-1] = spaces.flatten(self.action_space, action), reward, terminated or truncated
         self._played += int(last[-1])
         if last[-1] and self._played < self._episodes:

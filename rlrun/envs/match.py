@@ -87,7 +87,7 @@ def _checked_start(game: Game) -> Array:
     need(isinstance(board, np.ndarray) and board.dtype == np.float32, "start", "return an array of float32")
     boards = np.stack([board, board])
     legal = game.legal(boards)
-    fits = is_array(legal, "b", (2, np.size(legal) // 2)) and legal.any()
+    fits = is_array(legal, "b", (2, np.size(legal) // 2)) and bool(legal.any())
     need(fits, "legal", "return an array of bool, [boards, moves], that allows a first move")
     played: Any = game.play(boards, legal.argmax(1))
     need((boards == board).all(), "play", "leave the boards that it is given unchanged")

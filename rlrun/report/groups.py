@@ -14,8 +14,8 @@ from rlrun.core.rollout import Array
 from rlrun.report.runs import Run
 
 _NO_SETTING = ("seed", "resume", "preset", "log.", "checkpoint.", "eval.video")  # these leave a score as it is
-_OF_TASK = ("env.name", "env.id", "env.kwargs.", "env.wrappers", "env.max_episode_steps", "eval.env_kwargs.")
-_OF_TASK += ("env.opponent", "env.lifetime")
+_OF_ENV = ("name", "id", "kwargs.", "wrappers", "max_episode_steps", "opponent")
+_OF_TASK = (*(f"env.{key}" for key in _OF_ENV), "eval.env_kwargs.")
 
 
 @dataclass

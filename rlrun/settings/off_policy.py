@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from rlrun.settings.algos import DDPG, DQN, Epochs, ReplaySettings, WithActors, check_support
 from rlrun.settings.parse import Auto, Count, Fraction, NonNegative, Positive, PositiveCount, Range, Rate, added
@@ -43,7 +43,7 @@ class D4PG(ReplayWithActors, DDPG):
 
 @dataclass(frozen=True)
 class SAC(ReplaySettings):
-    actions = ("discrete", "continuous")
+    actions: ClassVar[tuple[str, ...]] = ("discrete", "continuous")
 
     tau: Rate
     actor_lr: Positive | None

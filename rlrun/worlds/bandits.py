@@ -10,7 +10,7 @@ from gymnasium import spaces
 from rlrun.settings.parse import PositiveCount, parse_value
 
 
-class Bandits(gym.Env[int, Any]):
+class Bandits(gym.Env[Any, Any]):
     """Each arm pays 1 with a probability that is uniform from 0 to 1. A reset with no seed keeps the arms."""
 
     def __init__(self, arms: int = 5, pulls: int = 100) -> None:

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from rlrun.settings.parse import PositiveCount, parse_value
 
 
-class DeepSea(gym.Env[int, Any]):
+class DeepSea(gym.Env[Any, Any]):
     """Each step sinks one row, and goes left or right. Right costs 0.01 / size, and right every time pays 1.
 
     Which action is right differs from cell to cell, the same in every run. An observation is row × size + column.

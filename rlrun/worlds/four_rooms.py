@@ -28,7 +28,7 @@ LEADS_TO = np.array(
 )
 
 
-class FourRooms(gym.Env[int, Any]):
+class FourRooms(gym.Env[Any, Any]):
     """From any cell, reach the east door, which pays 1. A third of the moves go one of the other three ways."""
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 5}  # type: ignore[misc]
@@ -44,7 +44,7 @@ class FourRooms(gym.Env[int, Any]):
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if self.np_random.random() < SLIP:
-            action = (action + self.np_random.integers(1, 4)) % 4
+            action = (action + int(self.np_random.integers(1, 4))) % 4
         self.cell = int(LEADS_TO[self.cell, action])
         return self.cell, float(self.cell == self.goal), self.cell == self.goal, False, {}
 

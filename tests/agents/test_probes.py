@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import NEURAL, by_episodes, is_continuous_only, long_unless, takes, world
+from tests.helpers import NEURAL, applicable, as_shown, by_episodes, is_continuous_only, long_unless, takes, world
 from tests.worlds import OffCentre
 
 STEPS = {"ddpg": 4000, "ppo": 30_000, "trpo": 40_000, "actor_critic": 3000}
 STEPS |= dict.fromkeys(["dqn", "dueling_dqn", "c51", "qr_dqn", "iqn", "rainbow", "apex", "td3", "sac", "d4pg"], 10_000)
+STEPS |= {"mbpo": 1500, "es": 5000}
 STEPS |= dict.fromkeys(["reinforce", "advantage_actor_critic", "off_policy_reinforce"], 2000)
+PROBED = applicable(NEURAL, "probes")
+VALUING = applicable(PROBED, "values")
 
 
 def one_of_each_family(algos):
@@ -35,39 +38,39 @@ def two_choices(name, algo):
     return world(name, continuous=is_continuous_only(algo))
 
 
-@pytest.mark.parametrize("algo", long_unless(lambda algo: algo in ("dqn", "a2c", "reinforce"), NEURAL))
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo in ("dqn", "a2c", "reinforce"), VALUING))
 def test_values_are_discounted_and_stop_at_a_terminal_state(learned, algo):
     policy = learned(algo, two_choices("TwoSteps", algo), "algo.gamma=0.7")
-    assert [policy.value([time]) for time in (0, 1)] == pytest.approx([0.7, 1], abs=0.06)
+    assert [policy.value(as_shown(algo, [time])) for time in (0, 1)] == pytest.approx([0.7, 1], abs=0.06)
 
 
-@pytest.mark.parametrize("algo", one_of_each_family(NEURAL))
+@pytest.mark.parametrize("algo", one_of_each_family(PROBED))
 def test_the_action_depends_on_the_observation(learned, algo):
     policy = learned(algo, two_choices("MatchSign", algo))
-    assert [np.ravel(policy([sign]))[0] > 0 for sign in (-1, 1)] == [False, True]
+    assert [np.ravel(policy(as_shown(algo, [sign])))[0] > 0 for sign in (-1, 1)] == [False, True]
 
 
-@pytest.mark.parametrize("algo", one_of_each_family([algo for algo in NEURAL if "reinforce" not in algo]))
+@pytest.mark.parametrize("algo", one_of_each_family([algo for algo in VALUING if "reinforce" not in algo]))
 def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     # Staying is worth 10 only to a policy that already stays, so DDPG has to keep trying both.
     wide_noise = ["algo.noise_scale=1", "algo.tau=0.05"] if algo in ("ddpg", "td3", "d4pg") else []
     # The other two learn their values more slowly, and would settle on quitting before they had.
     patient = ["algo.actor_lr=3e-5", "algo.target_noise=0"] if algo in ("td3", "d4pg") else []
-    unpaid = ["algo.temperature=0.01", "algo.tune_temperature=false"] if algo == "sac" else []  # for entropy
+    unpaid = ["algo.temperature=0.01", "algo.tune_temperature=false"] if algo in ("sac", "mbpo") else []  # for entropy
     policy = learned(algo, two_choices("StayOrQuit", algo), "algo.gamma=0.9", *wide_noise, *patient, *unpaid)
-    assert np.ravel(policy([0]))[0] > 0
-    assert policy.value([0]) == pytest.approx(10, abs=1.5)
+    assert np.ravel(policy(as_shown(algo, [0])))[0] > 0
+    assert policy.value(as_shown(algo, [0])) == pytest.approx(10, abs=1.5)
 
 
-@pytest.mark.parametrize("algo", one_of_each_family(sorted(set(takes("continuous")) & set(NEURAL))))
+@pytest.mark.parametrize("algo", one_of_each_family(sorted(set(takes("continuous")) & set(PROBED))))
 def test_an_optimum_off_centre_is_found(learned, algo):
     # While draws often pass a bound, the best mean lies further out. These few updates could not shrink them enough.
     narrow = (
         []
-        if algo in ("ddpg", "td3", "d4pg", "sac", "ppo", "trpo")
+        if algo in ("ddpg", "td3", "d4pg", "sac", "mbpo", "ppo", "rl2", "trpo", "es")
         else ["algo.initial_std=0.2", "optimizer.final_lr_fraction=0"]
     )
-    error = learned(algo, world("OffCentre"), *narrow)([0]) - OffCentre.best
+    error = learned(algo, world("OffCentre"), *narrow)(as_shown(algo, [0])) - OffCentre.best
     assert np.abs(error / [1, 8]).max() < 0.07
 
 

@@ -17,8 +17,9 @@ from tests.helpers import NEURAL, SYNCHRONOUS, by_episodes, config_of, long_unle
 COMPILED = [algo for algo in NEURAL if algo in SYNCHRONOUS and not by_episodes(algo)]
 KINDS = {"discrete": "env=cartpole", "continuous": "env=pendulum"}
 CASES = [(algo, env) for kind, env in KINDS.items() for algo in takes(kind) if algo in COMPILED]
-CASES = [case for case in CASES if case[0] != "alphazero"] + [("alphazero", "env=tic_tac_toe")]
+CASES += [("alphazero", "env=tic_tac_toe")]
 CASES += [("maddpg", f"env=simple_spread env.kwargs.continuous_actions={each}") for each in ("true", "false")]
+CASES += [("ppo", "bonus=rnd bonus.warm_up=1"), ("dqn", "bonus=icm bonus.warm_up=1 bonus.batch_size=8")]
 CASES += [("dueling_dqn", "buffer=prioritized"), ("ddpg", "env=pendulum buffer=prioritized")]
 CASES += [("a2c", "algo.shared_trunk=true algo.value_loss=huber algo.normalize_advantage=true algo.lam=0.9")]
 CASES += [("ppo", "network=lstm network.unroll=4"), ("iqn", "algo.noisy=true algo.dueling=true")]
@@ -37,7 +38,7 @@ def run_side_by_side(overrides, device="cpu"):
         while eager.agent.updates < 20:
             rollout = eager.collector.collect(eager.agent.policy, eager.agent.horizon)
             step += rollout.size
-            metrics = [dict(training.agent.learn(rollout, step)) for training in (eager, compiled)]
+            metrics = [dict(training.learner.learn(rollout, step)) for training in (eager, compiled)]
         return before, (tensors(eager), metrics[0]), (tensors(compiled), metrics[1])
 
 

@@ -107,6 +107,14 @@ def test_a_stopped_run_resumes_with_its_replay_and_its_games_in_any_number_of_pr
     assert rlrun.make_env("stopped").action_space.contains(rlrun.load_policy("stopped")(np.zeros((4, 84, 84))))
 
 
+def test_fewer_actions_are_the_ones_named_and_the_ball_is_still_served():
+    few, every = Atari("breakout", actions=["LEFT", "RIGHT"]), Atari("breakout")
+    assert few.action_space.n == 2 and (few.reset(seed=1)[0] == every.reset(seed=1)[0]).all()
+    for action in [0] * 40 + [1] * 40:
+        assert (few.step(action)[0] == every.step(3 - action)[0]).all()
+    assert few.ale.lives() < 5
+
+
 def test_spreading_the_copies_changes_no_step():
     rollouts = []
     for threads in (1, 2):

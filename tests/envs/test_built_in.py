@@ -12,7 +12,7 @@ from benchmarks.seller import best_constant_price, constant_price_return
 from rlrun.config import catalog
 from tests.agents.test_linear import queue_gain, six_state_values
 
-IDS = {name: env["id"] for name, env in catalog.listing()["environments"].items() if "rlrun" in str(env["id"])}
+IDS = {name: env["id"] for name, env in catalog.listing()["environments"].items() if "rlrun/" in str(env["id"])}
 del IDS["cartpole_no_velocity"]  # which is Gymnasium's own, in a wrapper
 
 

@@ -12,6 +12,8 @@ from tests.helpers import (
     ALGORITHMS,
     LINEAR,
     VARIANTS,
+    applicable,
+    as_shown,
     is_continuous_only,
     long_unless,
     small,
@@ -89,16 +91,19 @@ NESTED = spaces.Dict(
 @pytest.mark.parametrize(
     "observation_space", [NESTED, spaces.Box(0, 255, (7, 7, 3), np.uint8)], ids=["nested", "image"]
 )
-@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in ("a3c", *VARIANTS), ALGORITHMS))
+@pytest.mark.parametrize(
+    "algo", long_unless(lambda algo: algo not in ("a3c", *VARIANTS), applicable(ALGORITHMS, "ordinary environments"))
+)
 def test_any_algorithm_trains_on_any_observations(train, algo, observation_space):
     action_space = spaces.Box(2, 3, (2, 2), np.float64) if is_continuous_only(algo) else spaces.Discrete(3, start=-1)
     command, make = [*small(algo), "steps=64", "eval.episodes=1"], partial(AnySpaces, observation_space, action_space)
-    if algo in LINEAR and observation_space is not NESTED:
-        with pytest.raises(rlrun.InputError, match="use a neural algorithm"):
+    if algo == "mbpo" or (algo in LINEAR and observation_space is not NESTED):
+        with pytest.raises(rlrun.InputError, match=r"use a neural algorithm|Use algo=sac"):
             train(*command, env=make)
         return
     result = train(*command, env=make)
-    assert action_space.contains(rlrun.load_policy(result.dir)(observation_space.sample()))
+    obs = observation_space.sample()
+    assert action_space.contains(rlrun.load_policy(result.dir)(as_shown(algo, obs, 3)))
 
 
 @pytest.mark.parametrize(

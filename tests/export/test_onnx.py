@@ -39,6 +39,7 @@ CASES = {
     "convolutions": ("pqn", "network=small_cnn network.contrast=true", lambda: Picture((9, 9, 2))),
     "noisy quantiles": ("iqn", "algo.noisy=true algo.dueling=true", Masked),
     "squashed": ("sac", "env.normalize_obs=true", FarOff),
+    "a population's centre": ("es", "", FarOff),
     "signs": ("a2c", "algo.output_gain=1", lambda: AnySpaces(Signs(50, 6), spaces.Discrete(3))),
     "tiles": (
         "differential_sarsa",
@@ -89,6 +90,13 @@ def test_the_file_of_a_policy_with_memory_takes_it_in_and_gives_it_back(train, c
         np.testing.assert_allclose(action[0], policy(obs[0]), atol=1e-6)
         actions.append(action.item())
     assert len(set(actions)) == 3
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("algo", "width"), [("diayn", 8), ("option_critic", 4)])
+def test_a_skill_or_an_option_is_the_files_memory(train, cli, algo, width):
+    status, printed = cli("export", train(*small(algo), "steps=64").dir)  # which compares the file with the policy
+    assert status == 0 and f"output next_memory: float [batch, {width}]" in printed
 
 
 def test_a_file_that_acts_otherwise_is_not_written(train, cli, monkeypatch):

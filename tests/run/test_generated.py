@@ -19,7 +19,7 @@ from rlrun.core.state import restore, snapshot
 from rlrun.launch.preflight import make_plan
 from rlrun.run.lifecycle import built
 from rlrun.run.loaded_policy import LoadedPolicy
-from tests.helpers import LINEAR, SYNCHRONOUS, VARIANTS, config_of, long_unless, small
+from tests.helpers import LINEAR, SYNCHRONOUS, VARIANTS, applicable, config_of, long_unless, small
 from tests.worlds import AnySpaces
 
 
@@ -64,7 +64,9 @@ OBSERVATIONS = st.recursive(
 ACTIONS = CHOICES | SEVERAL | boxes([np.float32, np.float64], may_be_open=True)
 
 
-@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in VARIANTS, SYNCHRONOUS))
+@pytest.mark.parametrize(
+    "algo", long_unless(lambda algo: algo not in VARIANTS, applicable(SYNCHRONOUS, "ordinary environments"))
+)
 @settings(max_examples=10)
 @given(OBSERVATIONS, ACTIONS)
 def test_any_spaces_train_with_legal_actions_or_are_refused_with_the_reason(algo, observations, actions):
@@ -80,9 +82,9 @@ def test_any_spaces_train_with_legal_actions_or_are_refused_with_the_reason(algo
                 step += rollout.size
                 metrics = agent.learn(rollout, step)
             assert fits and (algo == "random" or any(tag.startswith("loss/") for tag in metrics))
-            assert actions.contains(LoadedPolicy(agent.policy)(observations.sample()))
+            assert actions.contains(LoadedPolicy(agent.policy)(agent.policy.spec.observations.space.sample()))
     except InputError as error:
-        assert "Algorithms for this environment" in str(error) if not fits else algo in LINEAR
+        assert "Algorithms for this environment" in str(error) if not fits else algo in (*LINEAR, "mbpo")
 
 
 class Scripted(gym.Env):

@@ -10,8 +10,10 @@ import torch
 
 import rlrun
 from rlrun.run.evaluation import Evaluator, Scores
-from tests.helpers import NEURAL, VARIANTS, classic, long_unless, scalars, small, takes, world
+from tests.helpers import NEURAL, VARIANTS, applicable, classic, long_unless, scalars, small, takes, world
 from tests.worlds import Counter
+
+ORDINARY = applicable(NEURAL, "ordinary environments")
 
 
 @pytest.fixture
@@ -33,6 +35,20 @@ def test_stop_at_return_finishes_the_run(train, cli, scripted_scores):
     result = train(*scripted_scores, "stop_at_return=7")
     assert (result.status, result.steps, result.eval_return) == ("finished", 100, 7)
     assert cli("resume", result.dir)[0] == 0 and json.loads((result.dir / "result.json").read_text())["steps"] == 100
+
+
+def test_an_evaluation_that_gives_up_stops_no_run_and_the_final_one_is_whole(train):
+    command = "algo=random", *world("Counter"), "steps=40", "eval.every=20", "eval.episodes=4", "stop_at_return=3"
+    played = []
+
+    class Noted(Counter):
+        def reset(self, *, seed=None, options=None):
+            played.append(seed % 2)  # evaluation's seeds are odd
+            return super().reset(seed=seed)
+
+    result = train(*command, "eval.give_up_below=3.5", env=Noted)
+    assert result.steps == 40 and result.eval_returns == [3] * 4 and sum(played) == 1 + 1 + 4
+    assert train(*command, "eval.give_up_below=3").steps == 20
 
 
 def test_evaluation_has_its_own_settings_and_the_same_unseen_episodes_each_time(train):
@@ -58,7 +74,7 @@ def test_an_episode_that_never_ends_is_cut_short_with_a_notice(train, capsys):
     assert "eval.max_steps=9" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in ("a3c", *VARIANTS), NEURAL))
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo not in ("a3c", *VARIANTS), ORDINARY))
 def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
     played = []
 
@@ -73,6 +89,10 @@ def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
     result = train(*small(algo), "steps=96", "eval.episodes=5", "env.normalize_obs=true", env=make)
     policy = rlrun.load_policy(result.dir)
     for obs, action in played[-15:]:
+        if obs[0] == 0:
+            policy.reset()
+            last = np.zeros(3)
+        obs, last = {"now": obs, "last": last} if algo == "rl2" else obs, np.append(action, [1, 0])
         assert policy(obs) == action
     explored = {np.ravel(policy(obs, explore=True))[0] for _ in range(50)}
     assert len(explored) > 1 or algo == "apex"  # whose ε belongs to the actors

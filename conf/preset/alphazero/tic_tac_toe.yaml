@@ -1,0 +1,4 @@
+# @package _global_
+steps: 30_000
+env:
+  opponent: perfect

@@ -1,0 +1,6 @@
+# @package _global_
+steps: 200_000
+optimizer:
+  final_lr_fraction: 0.2
+eval:
+  every: 50_000

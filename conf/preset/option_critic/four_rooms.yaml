@@ -1,0 +1,4 @@
+# @package _global_
+steps: 150_000
+eval:
+  every: 25_000

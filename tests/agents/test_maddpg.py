@@ -1,0 +1,72 @@
+"""Several players: PettingZoo's interface, and MADDPG against the paper's equations."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+import rlrun
+from rlrun.buffers.uniform import Batch
+from tests.agents.by_hand import PLAIN_SGD, assert_alike, descend, shake
+from tests.helpers import scalars, small, training_of, world
+
+
+@pytest.mark.parametrize("centralized", [True, False])
+def test_each_critic_and_actor_takes_the_step_that_it_would_alone(centralized):
+    options = f"algo.centralized={centralized}", "algo.output_penalty=0", "+env.kwargs.N=2"
+    with training_of("algo=maddpg", "env=simple_spread", *PLAIN_SGD, *options) as run:
+        agent, discount = run.agent, torch.tensor([0.9, 0.0] * 3)
+        networks = agent.policy.actors, agent.policy.critics, agent.target_actors.network, agent.target_critics.network
+        actors, critics, old_actors, old_critics = (shake(each) or copy.deepcopy(each) for each in networks)
+        batch = Batch(torch.randn(6, 24), torch.rand(6, 10), torch.randn(6, 2), discount, torch.randn(6, 24))
+        agent.update(batch, torch.rand(2, 6, 10))
+    seen, next_seen, taken = batch.obs.chunk(2, 1), batch.next_obs.chunk(2, 1), batch.action.chunk(2, 1)
+    next_actions = [actor(obs).tanh() for actor, obs in zip(old_actors, next_seen, strict=True)]
+    for i in range(2):
+
+        def q(critics, obs, actions, i=i):
+            return critics[i](*(torch.cat(each, 1) if centralized else each[i] for each in (obs, actions)))[:, 0]
+
+        target = batch.reward[:, i] + discount * q(old_critics, next_seen, next_actions)
+        descend((q(critics, seen, taken) - target).square().mean(), critics[i].parameters(), 0.1 / 2)
+        own = [actors[i](seen[i]).tanh() if j == i else taken[j] for j in range(2)]
+        descend(-q(critics, seen, own).mean(), actors[i].parameters(), 0.1 / 2)
+    assert_alike(agent.policy.critics, critics)
+    assert_alike(agent.policy.actors, actors)
+
+
+@pytest.mark.parametrize("terminates", [True, False])
+def test_a_rollout_has_each_players_reward_and_ends_when_the_last_has_left(terminates):
+    with training_of("algo=maddpg", *world("Pair", terminates=terminates), "algo.n_step=2", "algo.gamma=0.5") as run:
+        rollout = run.collector.collect(run.agent.policy, 40)
+        run.agent.learn(rollout, rollout.size)
+        stored = run.agent.replay.buffer.fetch(np.arange(40), 1, 40).reward[0].numpy()
+    first, second = rollout.reward[::2, 0], rollout.reward[1::2, 0]
+    assert (
+        rollout.size == 40 and set(map(tuple, first)) == {(0, 0), (1, 0), (0, 3), (1, 3)} and (second == [1, 0]).all()
+    )
+    assert rollout.ended.ravel().tolist() == [False, True] * 20 and rollout.terminated.any() == terminates
+    assert [episode.reward for episode in rollout.episodes] == (first + second).mean(1).tolist()
+    assert (stored[::2] == first + 0.5 * second).all()
+
+
+def test_players_with_unlike_spaces_each_learn_their_own_answer_and_value(train):
+    options = "steps=1200", "algo.learning_starts=200", "algo.gamma=0.5", "algo.tau=0.1", "optimizer.lr=5e-3"
+    result = train(
+        "algo=maddpg", *world("Pair"), *options, "network.hidden=[16]", "algo.batch_size=32", "eval.episodes=9"
+    )
+    policy, obs = rlrun.load_policy(result.dir), {"tall": [-1, 0], "short": 1}
+    assert result.eval_return == 2.5 and scalars(result.dir, "eval/return/short")[-1][1] == 3
+    assert policy(obs)["tall"] < 0 and policy(obs)["short"] == 5 and policy.value(obs) == pytest.approx(2.25, abs=0.2)
+
+
+@pytest.mark.long
+def test_subprocesses_give_the_same_weights_and_priorities_work(train):
+    command = [*small("maddpg"), "env=simple_spread", "steps=100", "buffer=prioritized"]
+    assert train(*command).weights_sha256 == train(*command, "env.subprocess=true").weights_sha256
+
+
+def test_the_turn_based_interface_is_refused_with_the_fix(train):
+    with pytest.raises(rlrun.InputError, match="Name its parallel_env"):
+        train("algo=maddpg", "env=gym", "env.id=mpe2.simple_spread_v4:env")

@@ -1,0 +1,81 @@
+"""Each bonus against what it is defined to pay, and how it reaches an agent."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+from benchmarks.cases import BONUSES
+from rlrun.bonuses.surprise import Steps
+from rlrun.core.observations import Signs
+from tests.helpers import SYNCHRONOUS, classic, long_unless, scalars, small, training_of, world
+from tests.worlds import AnySpaces
+
+
+def test_a_count_pays_one_over_the_root_of_the_visits():
+    with training_of("algo=random", "env=ring", "bonus=hash_count", "bonus.warm_up=3", "bonus.scale=2") as run:
+        paid = [run.bonus.pay(run.collector.collect(run.agent.policy, 1))[0].item() for _ in range(15)]
+    assert paid == pytest.approx([0] * 3 + list(2 / np.sqrt(np.repeat([1, 2, 3, 4], 3))))
+
+
+def test_a_hash_tells_near_from_far_along_one_direction():
+    with training_of("algo=random", *world("Counter", length=50), "bonus=hash_count", "bonus.warm_up=1") as run:
+        run.bonus.pay(rollout := run.collector.collect(run.agent.policy, 200))
+        places = np.float32([[[20, 0.5]], [[20.001, 0.5]], [[40, 1]]])
+        novelty = run.bonus.novelty(replace(rollout, next_obs=places))[0]
+    assert novelty == pytest.approx([2**-0.5, 2**-0.5, 1])
+
+
+@pytest.mark.parametrize("bonus", BONUSES)
+def test_a_step_that_has_been_seen_often_is_paid_less_than_a_new_one(bonus):
+    with training_of("algo=random", "env=deep_sea", f"bonus={bonus}", "bonus.warm_up=1") as run:
+        rollout = run.collector.collect(run.agent.policy, 64)
+        for _ in range(150):
+            usual = run.bonus.pay(rollout)[0]
+        elsewhere = replace(rollout, obs=np.roll(rollout.obs, 9, 2), next_obs=np.roll(rollout.next_obs, 9, 2))
+        assert run.bonus.pay(elsewhere)[0].mean() > 5 * usual.mean() > 0
+
+
+def test_icms_features_learn_from_the_inverse_model_alone():
+    with training_of("algo=random", "bonus=icm") as run:
+        icm, action = run.bonus, torch.tensor([0, 1, 1])
+        steps = Steps(torch.randn(3, 4), torch.eye(2)[action], torch.randn(3, 4))
+        error, loss = icm.errors(steps)
+        features = [icm.features(obs) for obs in (steps.obs, steps.next_obs)]
+        inverse = torch.nn.functional.cross_entropy(icm.inverse_model(torch.cat(features, 1)), action, reduction="none")
+        torch.testing.assert_close(
+            error, (icm.forward_model(features[0], steps.action) - features[1]).square().mean(1) / 2
+        )
+        torch.testing.assert_close(loss, 0.8 * inverse + 0.2 * error)
+        assert torch.autograd.grad(error.sum(), icm.encoder.head.weight, allow_unused=True) == (None,)
+
+
+def test_the_agent_learns_from_the_bonus_and_all_that_is_reported_is_the_environments_own(train):
+    rewards = []
+    command = [*small("dqn"), *world("Counter"), "steps=96", "eval.episodes=1", "bonus=hash_count", "bonus.warm_up=1"]
+    paid = train(*command, "bonus.scale=9", hooks=[lambda step, rollout, metrics: rewards.extend(rollout.reward.flat)])
+    assert (
+        set(rewards) == {1}
+        and paid.eval_return == 3
+        and {value for _, value in scalars(paid.dir, "train/return")} == {3}
+    )
+    assert train(*command, "bonus.scale=0").weights_sha256 == train(*command[:-2]).weights_sha256 != paid.weights_sha256
+
+
+PAID = [algo for algo in [*SYNCHRONOUS, "a3c"] if algo not in ("alphazero", "maddpg", "diayn")]
+
+
+@pytest.mark.parametrize("algo", long_unless(lambda algo: algo in ("ddpg", "a2c"), PAID))
+def test_any_agent_takes_one(train, algo):
+    result = train(*small(algo), classic(algo), "steps=200", "bonus=icm", "bonus.warm_up=1", "bonus.batch_size=16")
+    assert {"train/bonus", "loss/bonus"} <= set(scalars(result.dir, None))
+
+
+@pytest.mark.parametrize("bonus", BONUSES)
+@pytest.mark.parametrize("space", [Signs(50, 6), spaces.Box(0, 255, (2, 9, 9), np.uint8)], ids=["signs", "image"])
+def test_any_spaces_will_do(train, bonus, space):
+    command = "algo=random", f"bonus={bonus}", "bonus.warm_up=4", "steps=70"
+    result = train(*command, env=lambda: AnySpaces(space, spaces.MultiDiscrete([2, 3])))
+    assert 0 < scalars(result.dir, "train/bonus")[-1][1] < 1
