@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.cases import BONUSES
+from benchmarks.cases import cases
 from benchmarks.families.runs import Row, Runs
 from rlrun.config.composer import Composer
 from rlrun.worlds.bandits import Bandits
@@ -15,7 +15,8 @@ from rlrun.worlds.bandits import Bandits
 def bonuses(runs: Runs) -> Iterator[Row]:
     for algo in ("ppo", "dqn"):
         yield runs.scored(f"{algo} on deep_sea, with no bonus", f"{algo}/deep_sea")
-        yield from (runs.scored(f"with {bonus}", f"{algo}/deep_sea/{bonus}") for bonus in BONUSES)
+        names = [name for name in cases() if name.startswith(f"{algo}/deep_sea/")]
+        yield from (runs.scored(f"with {name.rpartition('/')[2]}", name) for name in names)
     yield runs.scored("ppo on mountain_car, with rnd", "ppo/mountain_car/rnd")
 
 

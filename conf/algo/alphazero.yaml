@@ -15,6 +15,7 @@ algo:
   gradient_steps: 1 # updates in each round
   whole_passes: false # true makes each of those a shuffled pass over all of the replay
   simulations: 64 # of the search, for each move
+  eval_simulations: null # the same, in evaluation and in the saved policy; null for as many
   exploration: 2.0 # c: the weight of the prior beside Q
   noise_alpha: 1.0 # of the Dirichlet noise at the root, in training
   noise_share: 0.25 # of the root's prior that is that noise

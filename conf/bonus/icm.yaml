@@ -1,10 +1,10 @@
 # Pays for the error in predicting what an action will change.
 _target_: rlrun.bonuses.icm.ICM
 _settings_: rlrun.settings.groups.ICM
-scale: 0.1 # about what a new step is paid, in the environment's rewards
+scale: 0.02 # about what a new step is paid, in the environment's rewards
 warm_up: 1000 # steps that only measure the observations
-hidden: [64, 64]
+hidden: [128]
 features: 32
-lr: 1.0e-3
+lr: 3.0e-3
 batch_size: 64
-forward_share: 0.2 # of the loss; the rest is the inverse model's
+inverse_lr: 1.0e-4 # of the features too, which must change slowly for an error to mean that a step is new

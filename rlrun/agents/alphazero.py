@@ -21,6 +21,7 @@ class AlphaZero(Agent):
         self.policy = parts.policy(
             SearchPolicy,
             simulations=settings.simulations,
+            eval_simulations=settings.eval_simulations or settings.simulations,
             exploration=settings.exploration,
             noise_alpha=settings.noise_alpha,
             noise_share=settings.noise_share,

@@ -32,7 +32,7 @@ class Ensemble(Stateful):
         self._low, self._high = (parts.tensor(side.astype(np.float32)) for side in observations.bounds())
 
     def measure(self, rollout: Rollout) -> None:
-        self.obs_normalizer.update(rollout.next_obs)
+        self.obs_normalizer.update(np.concatenate([rollout.obs, rollout.next_obs]))
         self.reward_normalizer.update(rollout.reward)
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -16,16 +16,17 @@ class ICM(Surprise):
         self.encoder = parts.helper(hidden, features)
         self.inverse_model = parts.helper(hidden[:1], actions.size, inputs=2 * features)
         self.forward_model = parts.helper(hidden, features, inputs=features, extra=actions.size)
-        super().__init__(parts, horizon, settings, self.encoder, self.inverse_model, self.forward_model)
+        of_forward = parts.optimizer(self.forward_model, lr=settings.lr, weight_decay=0)
+        of_inverse = parts.optimizer(self.encoder, self.inverse_model, lr=settings.inverse_lr, weight_decay=0)
+        super().__init__(parts, horizon, settings, [of_forward, of_inverse])
         self._choices = actions.slices if isinstance(actions, DiscreteActions) else None
-        self._beta = settings.forward_share
 
     def features(self, obs: Tensor) -> Tensor:
         """φ(s), standardised: else the features of familiar states grow as they are learned, and their errors too."""
         raw = self.encoder(obs)
         return torch.layer_norm(raw, raw.shape[1:])
 
-    def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
+    def losses(self, steps: Steps) -> list[Tensor]:
         features, next_features = self.features(steps.obs), self.features(steps.next_obs)
 
         # L_I: â = g(φ(s), φ(s′)) should be the action (equations 2 and 3), so φ keeps what actions can change.
@@ -38,4 +39,4 @@ class ICM(Surprise):
 
         # L_F = ‖f(φ(s), a) − φ(s′)‖² / 2 (equations 4 to 6). It does not train φ, which could make it 0 by collapsing.
         error = 0.5 * (self.forward_model(features.detach(), steps.action) - next_features.detach()).square().mean(1)
-        return error, (1 - self._beta) * inverse_loss + self._beta * error
+        return [error, inverse_loss]

@@ -12,9 +12,8 @@ class RND(Surprise):
     def __init__(self, parts: Parts, horizon: Horizon, settings: groups.RND) -> None:
         self.target = parts.helper(settings.hidden, settings.features).requires_grad_(False)
         self.predictor = parts.helper(settings.hidden, settings.features)
-        super().__init__(parts, horizon, settings, self.predictor)
+        super().__init__(parts, horizon, settings, [parts.optimizer(self.predictor, lr=settings.lr, weight_decay=0)])
 
-    def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
+    def losses(self, steps: Steps) -> list[Tensor]:
         """‖f̂(s′) − f(s′)‖², where f is random and fixed."""
-        error = (self.predictor(steps.next_obs) - self.target(steps.next_obs)).square().mean(1)
-        return error, error
+        return [(self.predictor(steps.next_obs) - self.target(steps.next_obs)).square().mean(1)]

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from rlrun.bonuses.bonus import Bonus, rows
 from rlrun.core.actions import as_features
 from rlrun.core.protocols import Horizon, Metrics
 from rlrun.core.rollout import Array, Rollout
+from rlrun.optim.optimizer import Optimizer
 from rlrun.parts import Parts
 from rlrun.settings import groups
 
@@ -25,19 +26,20 @@ class Steps(NamedTuple):
 class Surprise(Bonus):
     """An error is divided by the root mean square of all so far. Each step is then learned from once."""
 
-    def __init__(self, parts: Parts, horizon: Horizon, settings: groups.RND, *learned: nn.Module) -> None:
+    def __init__(self, parts: Parts, horizon: Horizon, settings: groups.RND, optimizers: list[Optimizer]) -> None:
         super().__init__(settings)
         self._actions, self._batch_size = parts.spec.actions, settings.batch_size
         self.obs_normalizer, self.error_normalizer = parts.normalizers()
-        self.optimizer = parts.optimizer(*learned, lr=settings.lr, weight_decay=0)
-        self.optimizer.keep_to_this_rank()
+        self.optimizers = optimizers
+        for optimizer in optimizers:
+            optimizer.keep_to_this_rank()
         self.rng = parts.rng("bonus")
         self.waiting: list[Array] = []  # the steps that have not yet filled a batch
         self._stage, self._stage_batch, self._update = parts.stage(), parts.stage(), parts.capture(self.update)
         self._score = self.score if horizon == "episode" else parts.capture(self.score)  # whose shapes never repeat
 
-    def errors(self, steps: Steps) -> tuple[Tensor, Tensor]:
-        """For each of a batch of normalised steps: its error, and its loss."""
+    def losses(self, steps: Steps) -> list[Tensor]:
+        """One for each optimiser, with an entry for each of the normalised steps. The first is the error."""
         raise NotImplementedError
 
     def measure(self, rollout: Rollout) -> None:
@@ -53,12 +55,13 @@ class Surprise(Bonus):
 
     @torch.no_grad()
     def score(self, steps: Steps) -> Tensor:
-        return self.errors(self._normalized(steps))[0]
+        return self.losses(self._normalized(steps))[0]
 
     def update(self, steps: Steps) -> Metrics:
-        loss = self.errors(self._normalized(steps))[1].mean()
-        self.optimizer.minimize(loss)
-        return {"loss/bonus": loss}
+        losses = [each.mean() for each in self.losses(self._normalized(steps))]
+        for optimizer, loss in zip(self.optimizers, losses, strict=True):
+            optimizer.minimize(loss)
+        return dict(zip(("loss/bonus", "loss/inverse"), losses, strict=False))
 
     def _learn(self, steps: Steps) -> Metrics:
         held = self.waiting or [array[:0] for array in steps]

@@ -45,7 +45,7 @@ class Perfect:
                     "Use env.opponent=tactical."
                 )
             outcomes = zip(*_try_all(game, board)[1:], strict=True)
-            values = [won if over else -self._of_moves(game, after).max() for after, won, over in outcomes]
+            values = [float(won) if over else -self._of_moves(game, after).max() for after, won, over in outcomes]
             self._values[key] = np.array(values)
         return self._values[key]
 

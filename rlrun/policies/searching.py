@@ -23,6 +23,7 @@ class SearchPolicy(Policy):
         self,
         blueprint: Blueprint,
         simulations: int,
+        eval_simulations: int,
         exploration: float,
         noise_alpha: float,
         noise_share: float,
@@ -33,6 +34,7 @@ class SearchPolicy(Policy):
         self.network = self.make_network(self.spec.actions.size + 1, gain=0.01)
         self._forward, self._shape = self.make_forward(self.network), self.spec.game.start().shape
         self._search = Search(self.spec.game, self._evaluate, simulations, exploration)
+        self._eval_search = Search(self.spec.game, self._evaluate, eval_simulations, exploration)
         self._alpha, self._share, self._drawn_moves = noise_alpha, noise_share, drawn_moves
 
     def initial_memory(self, copies: int) -> Array:
@@ -42,7 +44,8 @@ class SearchPolicy(Policy):
         self, obs: Array, mask: Array | None, memory: Array | None, rng: np.random.Generator, explore: bool
     ) -> Decision:
         assert memory is not None
-        visits, q = self._search(obs.reshape(-1, *self._shape), partial(self._noisy, rng) if explore else None)
+        boards = obs.reshape(-1, *self._shape)
+        visits, q = self._search(boards, partial(self._noisy, rng)) if explore else self._eval_search(boards)
         action = np.where(visits > 0, visits + q / 4, -1).argmax(1)  # Q only settles a tie
         shares = visits / visits.sum(1, keepdims=True)
         if explore:

@@ -43,6 +43,7 @@ class AlphaZero(ReplaySettings):
     }
 
     simulations: PositiveCount
+    eval_simulations: PositiveCount | None
     exploration: NonNegative
     noise_alpha: Positive
     noise_share: Fraction

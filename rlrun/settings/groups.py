@@ -110,4 +110,4 @@ class RND(BonusSettings):
 
 @dataclass(frozen=True)
 class ICM(RND):
-    forward_share: Fraction
+    inverse_lr: Positive

@@ -42,13 +42,13 @@ def test_icms_features_learn_from_the_inverse_model_alone():
     with training_of("algo=random", "bonus=icm") as run:
         icm, action = run.bonus, torch.tensor([0, 1, 1])
         steps = Steps(torch.randn(3, 4), torch.eye(2)[action], torch.randn(3, 4))
-        error, loss = icm.errors(steps)
+        error, loss = icm.losses(steps)
         features = [icm.features(obs) for obs in (steps.obs, steps.next_obs)]
         inverse = torch.nn.functional.cross_entropy(icm.inverse_model(torch.cat(features, 1)), action, reduction="none")
         torch.testing.assert_close(
             error, (icm.forward_model(features[0], steps.action) - features[1]).square().mean(1) / 2
         )
-        torch.testing.assert_close(loss, 0.8 * inverse + 0.2 * error)
+        torch.testing.assert_close(loss, inverse)
         assert torch.autograd.grad(error.sum(), icm.encoder.head.weight, allow_unused=True) == (None,)
 
 

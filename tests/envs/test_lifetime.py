@@ -26,5 +26,7 @@ def test_a_mask_in_the_observation_is_still_found():
     assert info["action_mask"] is obs["now"]["action_mask"]
 
 
-def test_thompson_sampling_earns_what_duan_et_al_report():
-    assert thompson_sampling(5, 10, 20_000) == pytest.approx(5.7, abs=0.1)
+def test_thompson_sampling_earns_what_is_worked_on_paper():
+    """Of two arms, it pulls the same again with a chance of 2/3 after a win, and 1/3 after a loss."""
+    second = ((2 / 3 * 2 / 3 + 1 / 3 * 1 / 2) + (1 / 3 * 1 / 3 + 2 / 3 * 1 / 2)) / 2
+    assert thompson_sampling(2, 2) == pytest.approx(1 / 2 + second, abs=0.008)

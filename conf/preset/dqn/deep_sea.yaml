@@ -1,5 +1,5 @@
 # @package _global_
-steps: 30_000
+steps: 40_000
 algo:
   epsilon_steps: 2000
   epsilon_end: 0.02

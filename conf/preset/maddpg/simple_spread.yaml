@@ -1,2 +1,7 @@
 # @package _global_
-steps: 40_000
+steps: 30_000
+algo:
+  gamma: 0.9
+  train_every: 3
+optimizer:
+  lr: 2.0e-3

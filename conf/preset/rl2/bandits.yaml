@@ -1,5 +1,5 @@
 # @package _global_
-steps: 400_000
+steps: 500_000
 algo:
   gamma: 0.95
   lam: 0.5
