@@ -22,6 +22,8 @@ class OptionPolicy(Policy):
         super().__init__(blueprint)
         self.actor = self.make_network(options * (1 + self.spec.actions.size), gain=0.01)
         self.critic = self.make_network(options)
+        for network in (self.actor, self.critic):  # by a bias, an option that is best somewhere looks best everywhere
+            network.head.bias.requires_grad_(False).zero_()
         self._actor, self._critic = self.make_forward(self.actor), self.make_forward(self.critic)
         self._options, self._epsilon, self._one_hot = options, epsilon, np.eye(options, dtype=np.float32)
 

@@ -8,6 +8,7 @@ import torch
 
 from benchmarks.families.behaviours import fewest_steps
 from rlrun.agents.option_critic import Steps
+from rlrun.optim.target import trainable
 from rlrun.worlds import four_rooms
 from tests.agents.by_hand import PLAIN_SGD, assert_alike, descend, shake
 from tests.helpers import training_of
@@ -34,8 +35,8 @@ def test_one_step_follows_the_three_gradients():
     target = reward + 0.9 * ~ends * ((1 - beta) * next_q[rows, option] + beta * value).detach()
     q, log_prob = critic(obs)[rows, option], actor(obs)[:, 3:].view(6, 3, 2).log_softmax(2)[rows, option, action]
     stopping = beta * (next_q[rows, option] - value + 0.2) * ~ends
-    descend((stopping - (target - q).detach() * log_prob).mean(), actor.parameters(), 0.1)
-    descend(0.5 * (q - target).square().mean(), critic.parameters(), 0.1)
+    descend((stopping - (target - q).detach() * log_prob).mean(), trainable(actor), 0.1)
+    descend(0.5 * (q - target).square().mean(), trainable(critic), 0.1)
     assert_alike(policy.actor, actor)
     assert_alike(policy.critic, critic)
 
