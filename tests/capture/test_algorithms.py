@@ -19,7 +19,7 @@ KINDS = {"discrete": "env=cartpole", "continuous": "env=pendulum"}
 CASES = [(algo, env) for kind, env in KINDS.items() for algo in takes(kind) if algo in COMPILED]
 CASES += [("alphazero", "env=tic_tac_toe")]
 CASES += [("maddpg", f"env=simple_spread env.kwargs.continuous_actions={each}") for each in ("true", "false")]
-CASES += [("ppo", "bonus=rnd bonus.warm_up=1"), ("dqn", "bonus=icm bonus.warm_up=1 bonus.batch_size=8")]
+CASES += [("ppo", "bonus=rnd bonus.warm_up=1"), ("a2c", "bonus=icm bonus.warm_up=1")]
 CASES += [("dueling_dqn", "buffer=prioritized"), ("ddpg", "env=pendulum buffer=prioritized")]
 CASES += [("a2c", "algo.shared_trunk=true algo.value_loss=huber algo.normalize_advantage=true algo.lam=0.9")]
 CASES += [("ppo", "network=lstm network.unroll=4"), ("iqn", "algo.noisy=true algo.dueling=true")]
