@@ -11,7 +11,11 @@ from rlrun.settings.linear import Linear
 _ALGO = {"batch_size": 16, "learning_starts": 32, "epochs": 2, "target_every": 20, "n_step": 3, "stream_width": 8}
 _ALGO |= {"rollout_steps": 16, "workers": 1, "actors": 0, "tilings": 2, "tiles": 3}
 _ALGO |= {"simulations": 4, "ensemble": 2, "imagined_steps": 2}
-_OWN = {"alphazero": ["algo.train_every=4"], "mbpo": ["algo.gradient_steps=1", "algo.model_hidden=[8]"], "es": ["env.num_envs=4"]}
+_OWN = {
+    "alphazero": ["algo.train_every=4"],
+    "mbpo": ["algo.gradient_steps=1", "algo.model_hidden=[8]"],
+    "es": ["env.num_envs=4"],
+}
 HOMES = {"alphazero": "tic_tac_toe", "maddpg": "simple_spread"}  # these take no ordinary environment
 
 

@@ -21,11 +21,14 @@ network:
   init: uniform
 optimizer:
   lr: 8.0e-3
+  final_lr_fraction: 0.3
   debias: true
   decay: 0.99
   eps: 1.0e-8
 env:
   num_envs: 10
 eval:
-  every: 100_000
-  episodes: 5
+  # The deterministic policy wins or loses whole games by repeating one rally, so look often.
+  every: 30_000
+  episodes: 15
+  give_up_below: 15

@@ -10,20 +10,20 @@ from rlrun.core.protocols import Metrics
 from rlrun.ops.losses import regression_loss
 from rlrun.optim.target import Target
 from rlrun.parts import Parts
-from rlrun.policies.team import TeamPolicy
+from rlrun.policies.joint import JointPolicy
 from rlrun.settings import families
 
 
 class MADDPG(OffPolicyAgent):
     """The players share no weights, so one step on the sum of their losses is a step for each on its own."""
 
-    policy: TeamPolicy
+    policy: JointPolicy
     settings: families.MADDPG
 
     def __init__(self, parts: Parts, settings: families.MADDPG) -> None:
         self.settings, clip = settings, settings.max_grad_norm
         self.policy = policy = parts.policy(
-            TeamPolicy, centralized=settings.centralized, noise_scale=settings.noise_scale
+            JointPolicy, centralized=settings.centralized, noise_scale=settings.noise_scale
         )
         policy.warming_up = settings.learning_starts > 0
         self.statistics = parts.statistics(policy, settings.gamma)

@@ -119,9 +119,6 @@ class JointActions:
     def random(self, rng: np.random.Generator, count: int, mask: Array | None) -> Array:
         return np.concatenate([as_features(own, own.random(rng, count, None)) for own in self.of.values()], 1)
 
-    def random_log_prob(self, action: Array, mask: Array | None) -> Array:
-        raise NotImplementedError("no algorithm for several players weighs its actions")
-
 
 Actions = DiscreteActions | ContinuousActions | JointActions
 

@@ -14,11 +14,11 @@ from rlrun.core.errors import InputError, suggest
 from rlrun.core.games import Game
 from rlrun.core.imports import import_place, locate
 from rlrun.envs.arguments import check_arguments
+from rlrun.envs.joint import JointEnv
 from rlrun.envs.lifetime import Lifetime
 from rlrun.envs.masks import with_mask_in_info
 from rlrun.envs.match import Match
 from rlrun.envs.registered import make_registered, registered
-from rlrun.envs.team import Team
 from rlrun.settings.run import EnvSettings, RunSettings
 
 Env = gym.Env[Any, Any]
@@ -56,7 +56,7 @@ class EnvMaker:
             return make_registered(self.source, kwargs, limit)
         env: Any = self.source(**kwargs)
         if hasattr(env, "possible_agents") and not isinstance(env, gym.Env):
-            env = Team(env)
+            env = JointEnv(env)
         elif isinstance(env, Game) and not isinstance(env, gym.Env):
             env = Match(env, None if self.settings.self_play else self.settings.opponent)
         if isinstance(env, gym.vector.VectorEnv):

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 from torch import Tensor, nn
 from torch.nn import functional
 
 from rlrun.core.errors import InputError
 from rlrun.core.observations import has_channels_first
-from rlrun.networks.mlp import ACTIVATIONS, MLP
+from rlrun.networks.mlp import ACTIVATIONS, MLP, initialize
 from rlrun.settings import groups
 
 
@@ -52,9 +50,7 @@ class Convolution(nn.Module):
     ) -> None:
         super().__init__()
         self.stride, patch = stride, nn.Linear(kernel * kernel * channels, filters)
-        if settings.init == "orthogonal":
-            nn.init.orthogonal_(patch.weight, math.sqrt(2))
-            nn.init.zeros_(patch.bias)
+        initialize(patch, settings)
         self.weight, self.bias = nn.Parameter(patch.weight.detach().view(filters, kernel, kernel, -1)), patch.bias
         self.is_centred = settings.contrast and is_first
         if settings.contrast:  # below 0, so that rounding in a plain patch leaves nothing after a ReLU

@@ -25,10 +25,8 @@ class MLP(nn.Module):
         self._weights = [(layer.weight, layer.bias) for layer in layers]  # a module's attributes are slow to look up
         self.norms = nn.ModuleList(map(nn.LayerNorm, settings.hidden)) if settings.layer_norm else None
         self.activation, self._is_sparse = settings.activation, False
-        if settings.init == "orthogonal":
-            for layer in layers:
-                nn.init.orthogonal_(layer.weight, math.sqrt(2))
-                nn.init.zeros_(layer.bias)
+        for layer in layers:
+            initialize(layer, settings)
 
     def take_signs(self) -> None:
         """From now on the input may be a list of signs, as `Observations` encodes them."""
@@ -49,3 +47,9 @@ class MLP(nn.Module):
         for weight, bias in self._weights:
             features = activation(functional.linear(features, weight, bias))
         return features
+
+
+def initialize(layer: nn.Linear, settings: groups.MLP) -> None:
+    if settings.init == "orthogonal":
+        nn.init.orthogonal_(layer.weight, math.sqrt(2))
+        nn.init.zeros_(layer.bias)

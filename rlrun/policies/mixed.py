@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from rlrun.core.actions import JointActions
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
 from rlrun.policies.policy import Blueprint
@@ -27,6 +28,7 @@ class MixedPolicy(StochasticPolicy):
         if not explore:
             return super().act(obs, mask, memory, rng, False)
         actions, output = self.spec.actions, self._actor(self.normalize(obs))[:, : self._size]
+        assert not isinstance(actions, JointActions)
         action = self._draw(output, mask, rng)
         if (uniform := rng.random(len(obs)) < self._epsilon).any():
             action[uniform] = actions.random(rng, len(obs), mask)[uniform]

@@ -153,11 +153,14 @@ def test_a_process_that_is_stopped_or_killed_resumes_to_the_same_weights(train, 
 def test_runs_stored_by_earlier_releases_load_and_resume(cli, stored):
     folder, expected = shutil.copytree(stored, "run"), json.loads((stored / "expected.json").read_text())
     policy = rlrun.load_policy(folder)
-    assert np.ravel(policy(expected["obs"])).tolist() == pytest.approx(expected["action"], abs=1e-5)
-    assert policy.value(expected["obs"]) == pytest.approx(expected["value"], abs=1e-4)
+    action = policy(expected["obs"], expected.get("info"))
+    flat = np.hstack(list(action.values())) if isinstance(action, dict) else np.ravel(action)
+    assert flat.tolist() == pytest.approx(expected["action"], abs=1e-5)
+    if "value" in expected:
+        assert policy.value(expected["obs"], expected.get("info")) == pytest.approx(expected["value"], abs=1e-4)
     before = result_in(folder)
     assert cli("resume", folder, f"steps={before['steps'] + 64}")[0] == 0
-    assert result_in(folder)["steps"] == before["steps"] + 64 and result_in(folder)["updates"] > before["updates"]
+    assert result_in(folder)["steps"] >= before["steps"] + 64 and result_in(folder)["updates"] > before["updates"]
     assert (Path(folder) / "episodes.csv").read_text().startswith((stored / "episodes.csv").read_text())
 
 

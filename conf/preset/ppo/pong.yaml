@@ -22,5 +22,5 @@ env:
     actions: [NOOP, RIGHT, LEFT]
 eval:
   every: 25_000
-  episodes: 6
+  episodes: 10
   give_up_below: 15

@@ -14,7 +14,7 @@ from rlrun.core.rollout import Array
 from rlrun.envs.masks import KEY
 
 
-class Team(gym.Env[Any, Any]):
+class JointEnv(gym.Env[Any, Any]):
     """Observations and actions are dicts by player. The reward is the players' mean, and each learns from its own.
 
     A player who has left keeps its last observation, earns 0, and is not asked. The episode ends when none is left.

@@ -13,7 +13,7 @@ from rlrun.core.rollout import Array
 from rlrun.policies.policy import Blueprint, Policy
 
 
-class TeamPolicy(Policy):
+class JointPolicy(Policy):
     """An actor and a critic for each. A `centralized` critic is given every player's observation and action."""
 
     def __init__(self, blueprint: Blueprint, centralized: bool, noise_scale: float) -> None:
