@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from rlrun.agents.policy_gradient import PolicyGradient, Steps
+from rlrun.agents.policy_gradient import PolicyGradient
+from rlrun.agents.steps import Steps
 from rlrun.ops.returns import gae
 from rlrun.settings import policy_gradients
 

@@ -1,9 +1,8 @@
 """The option-critic (Bacon et al. 2017), on rollouts of several copies and with a cost to switch (Harb et al. 2018)."""
 
-from typing import Any, NamedTuple
-
 import torch
 
+from rlrun.agents.steps import Steps
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.ops.distributions import categorical
@@ -12,19 +11,6 @@ from rlrun.ops.returns import gae
 from rlrun.parts import Parts
 from rlrun.policies.options import OptionPolicy
 from rlrun.settings import families
-
-
-class Steps(NamedTuple):
-    """A rollout, as [T, B, ...]."""
-
-    obs: Any
-    action: Any
-    mask: Any
-    reward: Any
-    terminated: Any
-    truncated: Any
-    next_obs: Any
-    option: Any  # ω, one-hot
 
 
 class OptionCritic(Agent):
@@ -42,7 +28,7 @@ class OptionCritic(Agent):
         self.statistics.update(rollout)
         self.optimizer.schedule(step - rollout.size)
         self.updates += 1
-        return self._update(self._stage(rollout.as_tuple(Steps)))
+        return self._update(self._stage(Steps.of(rollout)))
 
     def update(self, steps: Steps) -> Metrics:
         policy, settings, shape = self.policy, self.settings, steps.reward.shape

@@ -3,11 +3,12 @@
 They differ only in how they estimate Â, which each one's own file gives.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from rlrun.agents.steps import Steps
 from rlrun.core.protocols import Agent, Metrics
 from rlrun.core.rollout import Rollout
 from rlrun.networks.recurrent import Past
@@ -17,21 +18,6 @@ from rlrun.policies.mixed import MixedPolicy
 from rlrun.policies.recurrent import one_step, stochastic_policy
 from rlrun.policies.stochastic import StochasticPolicy
 from rlrun.settings import policy_gradients
-
-
-class Steps(NamedTuple):
-    """A rollout, as [T, B, ...]."""
-
-    obs: Any
-    action: Any
-    mask: Any
-    reward: Any
-    terminated: Any
-    truncated: Any
-    next_obs: Any
-    log_prob: Any  # log b(a | s), where another policy b acted
-    memory: Any = None  # before each step, of a policy that has any
-    after: Any = None
 
 
 class PolicyGradient(Agent):
@@ -57,7 +43,7 @@ class PolicyGradient(Agent):
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.optimizer.schedule(step - rollout.size)
-        steps = self._stage(rollout.as_tuple(Steps))
+        steps = self._stage(Steps.of(rollout))
         self.statistics.update(rollout)
         self.updates += 1
         if self.horizon != "episode":

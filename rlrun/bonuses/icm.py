@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from rlrun.bonuses.surprise import Steps, Surprise
+from rlrun.bonuses.surprise import Surprise, Transitions
 from rlrun.core.actions import DiscreteActions
 from rlrun.core.protocols import Horizon
 from rlrun.parts import Parts
@@ -26,7 +26,7 @@ class ICM(Surprise):
         raw = self.encoder(obs)
         return torch.layer_norm(raw, raw.shape[1:])
 
-    def losses(self, steps: Steps) -> list[Tensor]:
+    def losses(self, steps: Transitions) -> list[Tensor]:
         features, next_features = self.features(steps.obs), self.features(steps.next_obs)
 
         # L_I: â = g(φ(s), φ(s′)) should be the action (equations 2 and 3), so φ keeps what actions can change.

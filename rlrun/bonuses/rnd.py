@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from rlrun.bonuses.surprise import Steps, Surprise
+from rlrun.bonuses.surprise import Surprise, Transitions
 from rlrun.core.protocols import Horizon
 from rlrun.parts import Parts
 from rlrun.settings import groups
@@ -14,6 +14,6 @@ class RND(Surprise):
         self.predictor = parts.helper(settings.hidden, settings.features)
         super().__init__(parts, horizon, settings, [parts.optimizer(self.predictor, lr=settings.lr, weight_decay=0)])
 
-    def losses(self, steps: Steps) -> list[Tensor]:
+    def losses(self, steps: Transitions) -> list[Tensor]:
         """‖f̂(s′) − f(s′)‖², where f is random and fixed."""
         return [(self.predictor(steps.next_obs) - self.target(steps.next_obs)).square().mean(1)]

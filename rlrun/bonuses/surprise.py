@@ -17,7 +17,7 @@ from rlrun.parts import Parts
 from rlrun.settings import groups
 
 
-class Steps(NamedTuple):
+class Transitions(NamedTuple):
     obs: Any
     action: Any  # each choice one-hot
     next_obs: Any
@@ -38,7 +38,7 @@ class Surprise(Bonus):
         self._stage, self._stage_batch, self._update = parts.stage(), parts.stage(), parts.capture(self.update)
         self._score = self.score if horizon == "episode" else parts.capture(self.score)  # whose shapes never repeat
 
-    def losses(self, steps: Steps) -> list[Tensor]:
+    def losses(self, steps: Transitions) -> list[Tensor]:
         """One for each optimiser, with an entry for each of the normalised steps. The first is the error."""
         raise NotImplementedError
 
@@ -48,33 +48,33 @@ class Surprise(Bonus):
 
     def novelty(self, rollout: Rollout) -> tuple[Array, Metrics]:
         self.measure(rollout)
-        steps = Steps(rows(rollout.obs), as_features(self._actions, rows(rollout.action)), rows(rollout.next_obs))
+        steps = Transitions(rows(rollout.obs), as_features(self._actions, rows(rollout.action)), rows(rollout.next_obs))
         errors = self._score(self._stage(steps)).numpy(force=True).copy()
         self.error_normalizer.update(errors)
         return errors * self.error_normalizer.scale.array, self._learn(steps)
 
     @torch.no_grad()
-    def score(self, steps: Steps) -> Tensor:
+    def score(self, steps: Transitions) -> Tensor:
         return self.losses(self._normalized(steps))[0]
 
-    def update(self, steps: Steps) -> Metrics:
+    def update(self, steps: Transitions) -> Metrics:
         losses = [each.mean() for each in self.losses(self._normalized(steps))]
         for optimizer, loss in zip(self.optimizers, losses, strict=True):
             optimizer.minimize(loss)
         return dict(zip(("loss/bonus", "loss/inverse"), losses, strict=False))
 
-    def _learn(self, steps: Steps) -> Metrics:
+    def _learn(self, steps: Transitions) -> Metrics:
         held = self.waiting or [array[:0] for array in steps]
         self.waiting = [np.concatenate(pair) for pair in zip(held, steps, strict=True)]
         count, size, metrics = len(self.waiting[0]), self._batch_size, {}
         if count >= size:
             *batches, rest = np.split(self.rng.permutation(count), range(size, count + 1, size))
             for batch in batches:
-                metrics = self._update(self._stage_batch(Steps._make(array[batch] for array in self.waiting)))
+                metrics = self._update(self._stage_batch(Transitions._make(array[batch] for array in self.waiting)))
             self.waiting = [array[rest] for array in self.waiting]
         return metrics
 
-    def _normalized(self, steps: Steps) -> Steps:
+    def _normalized(self, steps: Transitions) -> Transitions:
         if (normalizer := self.obs_normalizer) is None:
             return steps
         return steps._replace(obs=normalizer.of_tensor(steps.obs), next_obs=normalizer.of_tensor(steps.next_obs))

@@ -53,7 +53,3 @@ class Rollout:
     def ended(self) -> Array:
         """Where an episode ended, for either reason."""
         return np.logical_or(self.terminated, self.truncated)
-
-    def as_tuple(self, kind: Any) -> Any:
-        """A named tuple of that kind, with the arrays and the extras that it has names for, and else None."""
-        return kind._make(getattr(self, name) if name in ARRAYS else self.extras.get(name) for name in kind._fields)

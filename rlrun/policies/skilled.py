@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,16 +37,9 @@ class SkilledPolicy(SoftPolicy):
     def __init__(self, blueprint: Blueprint, skills: int) -> None:
         self._skills, self._first = skills, np.zeros(skills, np.float32)
         super().__init__(blueprint)  # type: ignore[call-arg]
-        self.discriminator = super().make_network(skills)
+        self.discriminator = self.make_network(skills)
 
-    def make_network(
-        self,
-        outputs: int,
-        extra: int = 0,
-        gain: float = 1.0,
-        hidden: Sequence[int] | None = None,
-        inputs: int | None = None,
-    ) -> Network:
+    def _network(self, outputs: int, extra: int, gain: float) -> Network:
         body = self.blueprint.network.build
         return self.place(SkilledNetwork(body, self.spec.observations, outputs, self._skills + extra, gain))
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rlrun.core.protocols import Decision
 from rlrun.core.rollout import Array
+from rlrun.networks.network import Network
 from rlrun.ops.distributions import squashed_gaussian
 from rlrun.ops.losses import only_legal, pick
 from rlrun.policies.policy import Blueprint, Policy
@@ -23,8 +24,8 @@ class SoftPolicy(Policy):
 
     def __init__(self, blueprint: Blueprint, actor_outputs: int, critic_outputs: int, critic_extra: int) -> None:
         super().__init__(blueprint)
-        self.actor = self.make_network(actor_outputs, gain=0.1)
-        self.critic, self.twin = (self.make_network(critic_outputs, critic_extra) for _ in range(2))
+        self.actor = self._network(actor_outputs, 0, 0.1)
+        self.critic, self.twin = (self._network(critic_outputs, critic_extra, 1.0) for _ in range(2))
         self._actor = self.make_forward(self.actor)
         self.warming_up = False  # explore uniformly
 
@@ -49,6 +50,9 @@ class SoftPolicy(Policy):
     def usual_entropy(self, mask: Tensor | None) -> Tensor | float:
         """What `algo.target_entropy=auto` stands for."""
         raise NotImplementedError
+
+    def _network(self, outputs: int, extra: int, gain: float) -> Network:
+        return self.make_network(outputs, extra, gain)
 
     def _choose(self, output: Array, mask: Array | None, rng: np.random.Generator | None) -> Array:
         raise NotImplementedError

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from benchmarks.families.behaviours import fewest_steps
-from rlrun.agents.option_critic import Steps
+from rlrun.agents.steps import Steps
 from rlrun.optim.target import trainable
 from rlrun.worlds import four_rooms
 from tests.agents.by_hand import PLAIN_SGD, assert_alike, descend, shake
@@ -28,7 +28,7 @@ def test_one_step_follows_the_three_gradients():
             rows % 2,
             rows > 3,
         )
-        fields = obs, action, None, reward, ends, ends & False, next_obs, torch.eye(3)[option]
+        fields = obs, action, None, reward, ends, ends & False, next_obs, None, None, None, torch.eye(3)[option]
         run.agent.update(Steps(*(None if field is None else field[None] for field in fields)))
     next_q, beta = critic(next_obs).detach(), actor(next_obs)[rows, option].sigmoid()
     value = 0.9 * next_q.amax(1) + 0.1 * next_q.mean(1)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlrun.agents.policy_gradient import Steps
+from rlrun.agents.steps import Steps
 from rlrun.capture.runtime import Runtime
 from rlrun.core.spec import EnvSpec
 from rlrun.ops.returns import products_before

@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 
 from benchmarks.cases import BONUSES
-from rlrun.bonuses.surprise import Steps
+from rlrun.bonuses.surprise import Transitions
 from rlrun.core.observations import Signs
 from tests.helpers import SYNCHRONOUS, classic, long_unless, scalars, small, training_of, world
 from tests.worlds import AnySpaces
@@ -41,7 +41,7 @@ def test_a_step_that_has_been_seen_often_is_paid_less_than_a_new_one(bonus):
 def test_icms_features_learn_from_the_inverse_model_alone():
     with training_of("algo=random", "bonus=icm") as run:
         icm, action = run.bonus, torch.tensor([0, 1, 1])
-        steps = Steps(torch.randn(3, 4), torch.eye(2)[action], torch.randn(3, 4))
+        steps = Transitions(torch.randn(3, 4), torch.eye(2)[action], torch.randn(3, 4))
         error, loss = icm.losses(steps)
         features = [icm.features(obs) for obs in (steps.obs, steps.next_obs)]
         inverse = torch.nn.functional.cross_entropy(icm.inverse_model(torch.cat(features, 1)), action, reduction="none")

@@ -1,0 +1,25 @@
+"""A whole rollout as the argument of a captured update."""
+
+from typing import Any, NamedTuple
+
+from rlrun.core.rollout import ARRAYS, Rollout
+
+
+class Steps(NamedTuple):
+    """A rollout, as [T, B, ...]."""
+
+    obs: Any
+    action: Any
+    mask: Any
+    reward: Any
+    terminated: Any
+    truncated: Any
+    next_obs: Any
+    log_prob: Any = None  # log b(a | s), where another policy b acted
+    memory: Any = None  # before each step, of a policy that has any
+    after: Any = None
+    option: Any = None  # one-hot, of a policy that has any
+
+    @classmethod
+    def of(cls, rollout: Rollout) -> "Steps":
+        return cls._make(getattr(rollout, name) if name in ARRAYS else rollout.extras.get(name) for name in cls._fields)
