@@ -32,7 +32,6 @@ _VARIANTS = {
     **{f"dqn/deep_sea/{bonus}": f"bonus={bonus}" for bonus in ("rnd", "hash_count")},
 }
 _BASELINES = ("ppo/cartpole_no_velocity/mlp", "dqn/bit_flip/uniform", "dqn/deep_sea", "ppo/deep_sea")
-_ON_TWO_CORES = ("ppo/pong", "recipe/pong_pixels")  # their time counts, so run them with --jobs 1
 _WITHOUT_REWARD = ("diayn/plane",)  # benchmarks.families measures it
 # Only their first steps are run, in which they must rise clearly above random play's −20.7.
 _BEGINNINGS = {"rainbow/pong": 120_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
@@ -47,7 +46,6 @@ class Case:
     episodes: int = 100
     seeds: tuple[int, ...] = SEEDS
     must_fail: bool = False  # a baseline, which shows that the task needs what it lacks
-    threads: int = 1
 
     def is_reached_by(self, score: float) -> bool:
         return (score <= self.goal if self.is_error else score >= self.goal) != self.must_fail
@@ -89,5 +87,4 @@ def _of_recipe(recipe: str) -> Case:
 def _adjusted(case: Case) -> Case:
     if case.name in _BEGINNINGS:
         return replace(case, overrides=(*case.overrides, f"steps={_BEGINNINGS[case.name]}"), goal=-18, seeds=SEEDS[:1])
-    goal, threads = _OWN_GOALS.get(case.name, case.goal), 2 if case.name in _ON_TWO_CORES else 1
-    return replace(case, goal=goal, must_fail=case.name in _BASELINES, threads=threads)
+    return replace(case, goal=_OWN_GOALS.get(case.name, case.goal), must_fail=case.name in _BASELINES)

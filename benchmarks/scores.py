@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
 def run(case: Case, seed: int, out: Path, more: Sequence[str] = ()) -> Run:
     """Train, carry on or look up one run. Its folder is named for its config, so a changed preset is trained anew."""
-    overrides = [*case.overrides, f"seed={seed}", f"threads={case.threads}", "log.console=false", "resume=auto", *more]
+    overrides = [*case.overrides, f"seed={seed}", "threads=1", "log.console=false", "resume=auto", *more]
     described = Composer().job(overrides).config.describe(brief=True)
     folder = out / case.name / naming.lasting_folder(f"seed{seed}", described).name
     result, kept = rlrun.train([*overrides, f"hydra.run.dir={folder}"]), folder / "score.json"

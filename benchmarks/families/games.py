@@ -8,21 +8,20 @@ import numpy as np
 
 from benchmarks.families.runs import Row, Runs, policy_of
 from rlrun.core.rollout import Array
-from rlrun.launch import scoring
+from rlrun.envs.match import Match
 from rlrun.policies.policy import Policy
-from rlrun.run.directory import RunDirectory
 
 
 def alphazero(runs: Runs) -> Iterator[Row]:
     for name in ("tic_tac_toe", "connect_four"):
-        still = "algo=alphazero", f"env={name}", "steps=1", "env.num_envs=1", "algo.learning_starts=100"
+        still = "algo=alphazero", f"env={name}", *"steps=1 env.num_envs=1 algo.learning_starts=99 eval.episodes=0".split()
         untrained, trained = runs.of(f"alphazero/{name}/untrained", *still, episodes=1), runs.of(f"alphazero/{name}")
         if name == "tic_tac_toe":
             yield Row("tic-tac-toe: ways to beat it, untrained", [ways_to_beat(policy_of(run)) for run in untrained])
             yield Row("trained", [ways_to_beat(policy_of(run)) for run in trained], most=0)
             continue
-        wins = [[_wins(RunDirectory(run.folder)) for run in each] for each in (untrained, trained)]
-        yield Row("Connect Four: wins in 100 against `tactical`, untrained", wins[0])
+        wins = [[_wins(policy_of(run)) for run in each] for each in (untrained, trained)]
+        yield Row("Connect Four: % of 400 games won against `tactical`, untrained", wins[0])
         yield Row("trained", wins[1], least=90)
 
 
@@ -49,5 +48,19 @@ def ways_to_beat(policy: Policy) -> int:
     return ways
 
 
-def _wins(directory: RunDirectory) -> int:
-    return sum(reward > 0 for reward in scoring.score(directory, 100, None, best=False, trust=False).returns)
+def _wins(policy: Policy, games: int = 400) -> float:
+    """In per cent, of fresh games that are searched side by side."""
+    assert policy.spec.game is not None
+    matches, rng = [Match(policy.spec.game, "tactical") for _ in range(games)], np.random.default_rng()
+    boards = np.array([match.reset(seed=2 * index + 1)[0] for index, match in enumerate(matches)])
+    playing, wins = list(range(games)), 0
+    while playing:
+        moves = policy.act(boards.reshape(games, -1), None, policy.initial_memory(games), rng, False)[0]
+        for index in playing.copy():
+            board, reward, is_over, *_ = matches[index].step(moves[index])
+            if is_over:
+                playing.remove(index)
+                wins += reward > 0
+            else:
+                boards[index] = board
+    return 100 * wins / games

@@ -1,7 +1,8 @@
 # @package _global_
-steps: 120_000
+steps: 260_000
 algo:
   gamma: 0.98
+  train_every: 12
   simulations: 48
   eval_simulations: 200
   exploration: 1.5
@@ -9,4 +10,5 @@ algo:
 optimizer:
   final_lr_fraction: 0.2
 eval:
-  every: 20_000
+  every: 65_000
+  episodes: 6
