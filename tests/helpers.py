@@ -24,7 +24,8 @@ LINEAR = [algo for algo in ALGORITHMS if is_linear(algo)]
 NEURAL = [algo for algo in LEARNERS if algo not in LINEAR]
 # These are another one with little changed, so the quick tests of some things leave them to the long ones.
 VARIANTS = ["double_dqn", "dueling_dqn", "c51", "qr_dqn", "actor_critic", "advantage_actor_critic"]
-VARIANTS += ["iqn", "apex", "impala", "off_policy_actor_critic", "true_online_td", "rl2"]
+VARIANTS += ["iqn", "apex", "impala", "off_policy_actor_critic", "true_online_td", "rl2", "mbpo", "d4pg", "td_lambda"]
+VARIANTS += ["diayn", "off_policy_reinforce", "td3"]
 SYNCHRONOUS = [algo for algo in ALGORITHMS if not issubclass(catalog.settings_class(algo), A3C)]
 
 _GAME, _PLAYERS = "it takes only a board game", "it takes only several players"
@@ -32,7 +33,7 @@ _NO_REWARD = "it learns from no reward of the environment's"
 DOES_NOT_APPLY = {
     "ordinary environments": {"alphazero": _GAME, "maddpg": _PLAYERS},
     "probes": {"alphazero": _GAME, "maddpg": _PLAYERS, "diayn": _NO_REWARD},
-    "values": {"es": "it learns no values"},
+    "values": {"es": "it learns no values", "rl2": "they depend on its past, and a lifetime is never truncated"},
 }
 """Why a test that runs over conf/algo leaves an algorithm out. Its own file in tests/agents covers the same ground."""
 

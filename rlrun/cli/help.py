@@ -23,7 +23,7 @@ Examples
   tensorboard --logdir outputs
 
 Groups
-  algo  env  network  optimizer  buffer  recipe  preset (preset=none switches tuned settings off)
+  algo  env  network  optimizer  buffer  bonus  recipe  preset (preset=none switches tuned settings off)
 
 Common keys
   seed  steps  stop_at_return  init_from=DIR  resume=auto  hydra.run.dir=DIR  hydra.sweep.dir=DIR

@@ -16,7 +16,8 @@ from rlrun.envs.masks import KEY, find_mask
 class Lifetime(gym.Wrapper[Any, Any, Any, Any]):
     """Several episodes as one, whose observation also shows the last action, its reward, and whether it ended one.
 
-    Only the first is reset with a seed, which is the environment's sign to draw a new task.
+    Only the first is reset with a seed, which is the environment's sign to draw a new task. The last one's end is
+    terminal, even at a time limit: the aim is the total within a lifetime.
     """
 
     def __init__(self, env: gym.Env[Any, Any], episodes: int) -> None:
@@ -36,10 +37,11 @@ class Lifetime(gym.Wrapper[Any, Any, Any, Any]):
         last: Any = np.empty(self._size + 2, np.float32)
         last[:-2], last[-2:-1], last[-1] = spaces.flatten(self.action_space, action), reward, terminated or truncated
         self._played += int(last[-1])
-        if last[-1] and self._played < self._episodes:
-            (obs, info), terminated, truncated = self.env.reset(), False, False
+        is_over = self._played == self._episodes
+        if last[-1] and not is_over:
+            obs, info = self.env.reset()
         obs, info = self._shown(obs, info, last)
-        return obs, reward, terminated, truncated, info
+        return obs, reward, is_over, False, info
 
     def _shown(self, obs: Any, info: dict[str, Any], last: Array) -> tuple[Any, dict[str, Any]]:
         mask = find_mask(obs, info)  # which would be lost inside "now"

@@ -41,7 +41,7 @@ def two_choices(name, algo):
 @pytest.mark.parametrize("algo", long_unless(lambda algo: algo in ("dqn", "a2c", "reinforce"), VALUING))
 def test_values_are_discounted_and_stop_at_a_terminal_state(learned, algo):
     policy = learned(algo, two_choices("TwoSteps", algo), "algo.gamma=0.7")
-    assert [policy.value(as_shown(algo, [time])) for time in (0, 1)] == pytest.approx([0.7, 1], abs=0.06)
+    assert [policy.value([time]) for time in (0, 1)] == pytest.approx([0.7, 1], abs=0.06)
 
 
 @pytest.mark.parametrize("algo", one_of_each_family(PROBED))
@@ -58,8 +58,8 @@ def test_a_truncation_is_bootstrapped_and_a_termination_is_not(learned, algo):
     patient = ["algo.actor_lr=3e-5", "algo.target_noise=0"] if algo in ("td3", "d4pg") else []
     unpaid = ["algo.temperature=0.01", "algo.tune_temperature=false"] if algo in ("sac", "mbpo") else []  # for entropy
     policy = learned(algo, two_choices("StayOrQuit", algo), "algo.gamma=0.9", *wide_noise, *patient, *unpaid)
-    assert np.ravel(policy(as_shown(algo, [0])))[0] > 0
-    assert policy.value(as_shown(algo, [0])) == pytest.approx(10, abs=1.5)
+    assert np.ravel(policy([0]))[0] > 0
+    assert policy.value([0]) == pytest.approx(10, abs=1.5)
 
 
 @pytest.mark.parametrize("algo", one_of_each_family(sorted(set(takes("continuous")) & set(PROBED))))

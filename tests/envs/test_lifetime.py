@@ -16,7 +16,7 @@ def test_episodes_share_a_task_and_the_observation_shows_what_was_just_done():
     for time in range(6):
         obs, reward, terminated, truncated, _ = env.step(time % 3)
         assert obs["last"].tolist() == [*np.eye(3)[time % 3], reward, time % 2] and env.observation_space.contains(obs)
-        assert (terminated, truncated) == (False, time == 5) and env.unwrapped.chances == chances
+        assert (terminated, truncated) == (time == 5, False) and env.unwrapped.chances == chances
     env.reset(seed=2)
     assert env.unwrapped.chances != chances
 

@@ -37,7 +37,7 @@ CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if no
 
 
 def is_quick(algo, more, compiled):
-    return (not compiled and (algo not in VARIANTS or more)) or (algo, more) in [
+    return (not compiled and (algo not in (*VARIANTS, "maddpg") or more)) or (algo, more) in [
         ("dueling_dqn", "buffer=prioritized"),
         ("ddpg", ""),
         ("ppo", ""),
