@@ -11,10 +11,12 @@ from rlrun.core.rollout import Array
 from rlrun.envs.match import Match
 from rlrun.policies.policy import Policy
 
+NO_UPDATE = "steps=1", "env.num_envs=1", "algo.learning_starts=99", "eval.episodes=0"
+
 
 def alphazero(runs: Runs) -> Iterator[Row]:
     for name in ("tic_tac_toe", "connect_four"):
-        still = "algo=alphazero", f"env={name}", *"steps=1 env.num_envs=1 algo.learning_starts=99 eval.episodes=0".split()
+        still = "algo=alphazero", f"env={name}", *NO_UPDATE
         untrained, trained = runs.of(f"alphazero/{name}/untrained", *still, episodes=1), runs.of(f"alphazero/{name}")
         if name == "tic_tac_toe":
             yield Row("tic-tac-toe: ways to beat it, untrained", [ways_to_beat(policy_of(run)) for run in untrained])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +141,12 @@ def listing() -> dict[str, Any]:
 
 
 def _read(group: str, option: str) -> dict[str, Any]:
-    return yaml.safe_load((CONF / group / f"{option}.yaml").read_bytes()) or {}
+    return copy.deepcopy(_parsed(CONF / group / f"{option}.yaml"))
+
+
+@functools.cache
+def _parsed(path: Path) -> dict[str, Any]:
+    return yaml.safe_load(path.read_bytes()) or {}
 
 
 def _env_id(option: str) -> str | None:

@@ -13,7 +13,8 @@ from rlrun.core.rollout import Array
 from rlrun.run.directory import SWEEP_FILE, RunDirectory, read_json
 from rlrun.run.events import read_curves
 from rlrun.run.result import Result
-from rlrun.settings.run import Config, flatten
+from rlrun.settings.parse import as_data, parse
+from rlrun.settings.run import NO_BONUS, Config, RunSettings, flatten
 
 TRAINING, EVALUATION = "train/return", "eval/return"
 _STATUS = {"running": "running or killed"}
@@ -97,4 +98,4 @@ def _settings(stored: dict[str, Any]) -> dict[str, Any]:
     flat = flatten(stored)
     if all(str(value).startswith("rlrun.settings.") for key, value in flat.items() if key.endswith("._settings_")):
         return flatten(Config.parse(stored).describe())
-    return {"recipe": "none", "env.subprocess": False, "eval.video": False} | flat
+    return flatten(as_data(parse(RunSettings, {"bonus": NO_BONUS.describe()} | stored)))

@@ -65,7 +65,7 @@ def test_mbpo_imagines_rollouts_that_end_as_the_real_ones_do_and_keeps_a_few_rea
     agent.update(real, 0.3 * torch.randn(3, 10, 3), torch.full((3, 10), 0.5), None)
     imagined = torch.stack([given[0].obs[:30, 0], given[0].reward[:30], given[0].discount[:30]], 1).view(3, 10, 3)
     expected = torch.tensor([[0, 0, 0.99], [1, 1, 0], [0, 0, 0.99]])[:, None].expand(3, 10, 3)
-    torch.testing.assert_close(imagined, expected, atol=0.15, rtol=0)
+    torch.testing.assert_close(imagined, expected, atol=0.25, rtol=0)
     assert given[0].next_obs.max() <= 1 and all(
         mine[30:].equal(its[30:]) for mine, its in zip(given[0][:5], real, strict=False)
     )

@@ -169,6 +169,7 @@ def queue_gain(accepts=None):
     return updated[0]
 
 
+@pytest.mark.long
 def test_differential_sarsa_comes_near_the_best_policy_for_the_queue(train):
     policy = rlrun.load_policy(
         train("algo=differential_sarsa", "env=access_control", "preset=auto", "steps=25_000", "optimizer.lr=0.1").dir

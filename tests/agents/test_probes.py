@@ -16,7 +16,7 @@ VALUING = applicable(PROBED, "values")
 
 
 def one_of_each_family(algos):
-    return long_unless(lambda algo: algo in ("dqn", "ddpg", "ppo", "a2c", "reinforce"), algos)
+    return long_unless(lambda algo: algo in ("dqn", "ddpg", "a2c", "reinforce"), algos)
 
 
 @pytest.fixture

@@ -62,6 +62,7 @@ def test_the_seller_never_asks_less_than_the_minimum():
     assert set(returns(gym.make(IDS["seller"], daily_cost=0, min_price=300), lambda obs: [1.0], 20)) == {300}
 
 
+@pytest.mark.long
 def test_a_trained_seller_beats_the_best_constant_price(train):
     result = train("algo=ppo", "env=seller", "preset=auto", "steps=40_000", "compile=false")
     totals = returns(rlrun.make_env(result.dir), rlrun.load_policy(result.dir), 1000)

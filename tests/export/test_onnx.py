@@ -80,6 +80,7 @@ def test_the_file_gives_the_policys_actions_for_a_batch_of_raw_observations(trai
     assert all(map(env.action_space.contains, actions)) and len(np.unique(actions, axis=0)) > 1
 
 
+@pytest.mark.long
 def test_the_file_of_a_policy_with_memory_takes_it_in_and_gives_it_back(train, cli):
     folder = train(*small("ppo"), "network=lstm", "env=pendulum", "steps=64").dir
     assert "output next_memory: float [batch, 128]" in cli("export", folder)[1]

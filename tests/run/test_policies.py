@@ -94,7 +94,8 @@ def test_a_loaded_policy_acts_as_the_trained_one_did(train, algo):
             last = np.zeros(3)
         obs, last = {"now": obs, "last": last} if algo == "rl2" else obs, np.append(action, [1, 0])
         assert policy(obs) == action
-    explored = {np.ravel(policy(obs, explore=True))[0] for _ in range(50)}
+    policy.reset(seed=0)
+    explored = {np.ravel(policy(obs, explore=True))[0] for _ in range(500)}
     assert len(explored) > 1 or algo == "apex"  # whose ε belongs to the actors
     with pytest.raises(rlrun.InputError, match="one observation"):
         policy(np.zeros((4, 2)))

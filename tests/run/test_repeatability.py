@@ -37,6 +37,12 @@ CASES = [(*case, compiled) for case in CASES for compiled in (False, True) if no
 
 
 def is_quick(algo, more, compiled):
+    if (
+        algo in ("rainbow", "rl2")
+        or "whole_passes" in more
+        or (algo, more) in [("sac", ""), ("ddpg", "buffer=prioritized")]
+    ):
+        return False
     return (not compiled and (algo not in (*VARIANTS, "maddpg") or more)) or (algo, more) in [
         ("dueling_dqn", "buffer=prioritized"),
         ("ddpg", ""),
