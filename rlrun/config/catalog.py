@@ -70,8 +70,8 @@ def keys(chosen: dict[str, str]) -> set[str]:
         found.update(flatten(data, "" if group in ("recipe", "algo") else f"{group}."))
         return chooses
 
-    usual = {"recipe": "none", "algo": "ppo", "network": "mlp", "optimizer": "adam", "buffer": "none"}
-    for group, option in (usual | {"bonus": "none"}).items():
+    usual = {"recipe": "none", "algo": "ppo", "network": "mlp", "optimizer": "adam", "buffer": "none", "bonus": "none"}
+    for group, option in usual.items():
         chosen = take_in(group, chosen.get(group, option).split(",")[0]) | chosen
     return {key for key in found if key != "defaults" and not key.endswith(("_", ".name"))}
 
