@@ -31,6 +31,7 @@ DIFFERENTIABLE = [
         x.double().tanh().exp(),
     ),
     lambda x, y: (f.linear(x, y, y[:, 0]).relu() @ x, x[:, :1] * y[:1]),
+    lambda x, y: (f.layer_norm(x * y, (40,)),),
     lambda x, y: (f.layer_norm(x, (40,), y[0], y[1]), x * (60 * y.detach()).cos()),
 ]
 

@@ -63,19 +63,20 @@ def softmax_backward(grad: Tensor, output: Tensor, dim: int, dtype: Any) -> Tens
 
 
 def layer_norm(x: Tensor, shape: list[int], weight: Tensor | None, bias: Tensor | None, eps: float) -> Any:
-    if x.dtype != torch.float32 or len(shape) != 1 or weight is None or bias is None:
+    if x.dtype != torch.float32 or len(shape) != 1 or (weight is None) != (bias is None):
         return NotImplemented
     centre = x.mean(-1, keepdim=True)
     centred = x - centre
     scale = (centred.square().mean(-1, keepdim=True) + eps).rsqrt()
-    return centred * scale * weight + bias, centre, scale
+    normed = centred * scale
+    return normed if weight is None or bias is None else normed * weight + bias, centre, scale
 
 
 def layer_norm_backward(grad: Tensor, x: Tensor, shape: list[int], centre: Tensor, scale: Tensor, *rest: Any) -> Any:
     weight, bias, wanted = rest
-    if x.dtype != torch.float32 or len(shape) != 1 or weight is None or bias is None:
+    if x.dtype != torch.float32 or len(shape) != 1 or (weight is None) != (bias is None):
         return NotImplemented
-    normed, inner, rows = (x - centre) * scale, grad * weight, list(range(x.dim() - 1))
+    normed, inner, rows = (x - centre) * scale, grad if weight is None else grad * weight, list(range(x.dim() - 1))
     both, weighted = inner * normed, grad * normed
     of_x = (inner - inner.mean(-1, keepdim=True) - normed * both.mean(-1, keepdim=True)) * scale
     found = of_x, weighted.sum(rows) if rows else weighted, grad.sum(rows) if rows else grad
