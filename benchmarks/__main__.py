@@ -12,16 +12,16 @@ from benchmarks.processes import Finished, Process, in_turns, print_table
 from benchmarks.worker import SEED
 from benchmarks.workloads import SOLVES, WORKLOADS
 
-NAMES = {"compiled": "rlrun", "eager": "rlrun, eager", "sb3": "SB3", "sbx": "SBX"}
+NAMES = {"compiled": "rlrun", "eager": "rlrun, eager", "bf16": "rlrun, bf16", "sb3": "SB3", "sbx": "SBX"}
 REPLAY_ROW_BYTES = 48  # on CartPole: two observations, an action, a reward and a discount
 
 
-def rates(names: list[str], peers: list[str], threads: list[int]) -> dict[tuple[str, str], int]:
+def rates(names: list[str], own: list[str], peers: list[str], threads: list[int]) -> dict[tuple[str, str], int]:
     """Returns each side's better thread count."""
     rows, limits = [], []
     better: dict[tuple[str, str], int] = {}
     for name in names:
-        sides = ["compiled", "eager", *(peer for peer in peers if peer == "sb3" or not WORKLOADS[name].is_atari)]
+        sides = [*own, *(peer for peer in peers if peer == "sb3" or not WORKLOADS[name].is_atari)]
         keys = [(side, count) for side in (*sides, "arithmetic") for count in threads] + [("environment", 1)]
         runs = dict(zip(keys, in_turns([(name, *key) for key in keys]), strict=True))
         better |= {(name, side): max((runs[side, count]["rate"], count) for count in threads)[1] for side in sides}
@@ -29,7 +29,7 @@ def rates(names: list[str], peers: list[str], threads: list[int]) -> dict[tuple[
         for side, run in best.items():
             ratios = [f"{run['rate'] / best[peer]['rate']:.1f}×" if peer in best else "" for peer in peers]
             counts = [str(better[name, side]), f"{run['updates']:,}", f"{run['rate']:,.0f}"]
-            cold = f"{run['compile_s']:.1f}" if side == "compiled" else ""
+            cold = f"{run['compile_s']:.1f}" if side in ("compiled", "bf16") else ""
             rows.append([name, NAMES[side], *counts, *ratios, f"{run.megabytes:.0f}", cold])
         total, env = 1e6 / best["compiled"]["rate"], 1e6 / runs["environment", 1]["rate"]
         flops = runs["arithmetic", better[name, "compiled"]]["rate"]
@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=["sb3", "sbx"], default=["sb3", "sbx"])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], help="the counts that each side may try")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="of rlrun and SB3, for the rates")
+    parser.add_argument("--bf16", action="store_true", help="also time rlrun with precision=bf16, for the rates")
     arguments = parser.parse_args()
     os.environ["BENCHMARK_DEVICE"] = arguments.device
     packages = ["torch", *({"sb3": "stable-baselines3", "sbx": "sbx-rl"}[peer] for peer in arguments.peers)]
@@ -105,7 +106,8 @@ def main() -> None:
         print(", ".join(f"{package} {metadata.version(package)}" for package in packages), end="\n\n", flush=True)
     except metadata.PackageNotFoundError as error:
         raise SystemExit(f"{error.name} is not installed. Run `make benchmark`, which installs the peers.") from None
-    better = rates(arguments.workloads, arguments.peers, arguments.threads) if "rates" in arguments.tables else {}
+    own = ["compiled", "eager", *["bf16"] * arguments.bf16]
+    better = rates(arguments.workloads, own, arguments.peers, arguments.threads) if "rates" in arguments.tables else {}
     if "solves" in arguments.tables:
         solves(
             [name for name in arguments.workloads if name in SOLVES], arguments.peers, better, max(arguments.threads)

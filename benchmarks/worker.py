@@ -153,6 +153,8 @@ def main(task: str, name: str, side: str, threads: int, extra: list[str]) -> dic
         return solve_with_peer(SOLVES[name], side, threads)
     if side in ("compiled", "eager"):
         return time_rlrun(WORKLOADS[name], side == "compiled", threads, extra)
+    if side == "bf16":
+        return time_rlrun(WORKLOADS[name], True, threads, ["precision=bf16", *extra])
     if side == "environment":
         return time_environment(WORKLOADS[name])
     if side == "arithmetic":
