@@ -35,6 +35,18 @@ _BASELINES = ("ppo/cartpole_no_velocity/mlp", "dqn/bit_flip/uniform", "dqn/deep_
 _WITHOUT_REWARD = ("diayn/plane",)  # benchmarks.families measures it
 # Only their first steps are run, in which they must rise clearly above random play's −20.7.
 _BEGINNINGS = {"rainbow/pong": 120_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
+_TIMED = ("ppo/pong", "recipe/pong_pixels")  # their minutes on two cores are a figure of their own
+# With sticky actions no rally can be learned by heart, and the goal is to beat the computer.
+_STICKY: tuple[str, ...] = (
+    "recipe=pong_pixels",
+    "env.kwargs.sticky_actions=0.25",
+    "steps=4e6",
+    "env.num_envs=2",
+    "eval.every=0",
+)
+_STICKY += ("stop_at_return=null", "algo.baseline=true", "algo.shared_trunk=true", "algo.value_weight=0.15")
+_STICKY += ("algo.entropy_weight=0.02", "optimizer.final_lr_fraction=0.1", "algo.output_gain=0.4", "optimizer.eps=8e-6")
+_STICKY += ("env.kwargs.frame_skip=4",)
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,7 @@ class Case:
     episodes: int = 100
     seeds: tuple[int, ...] = SEEDS
     must_fail: bool = False  # a baseline, which shows that the task needs what it lacks
+    threads: int = 1  # with more, it is run alone
 
     def is_reached_by(self, score: float) -> bool:
         return (score <= self.goal if self.is_error else score >= self.goal) != self.must_fail
@@ -57,6 +70,7 @@ def cases() -> dict[str, Case]:
     found = [case for name in presets for case in _with_variants(_of_preset(name))]
     found.append(Case("ppo/recall/lstm", ("algo=ppo", "env=recall", "network=lstm", "steps=60_000"), 0.99))
     found += map(_of_recipe, catalog.recipes())
+    found.append(Case("recipe/pong_pixels/sticky", _STICKY, 0, episodes=30, seeds=SEEDS[:1]))
     return {case.name: _adjusted(case) for case in found}
 
 
@@ -87,4 +101,6 @@ def _of_recipe(recipe: str) -> Case:
 def _adjusted(case: Case) -> Case:
     if case.name in _BEGINNINGS:
         return replace(case, overrides=(*case.overrides, f"steps={_BEGINNINGS[case.name]}"), goal=-18, seeds=SEEDS[:1])
+    if case.name in _TIMED:
+        return replace(case, seeds=SEEDS, threads=2)
     return replace(case, goal=_OWN_GOALS.get(case.name, case.goal), must_fail=case.name in _BASELINES)

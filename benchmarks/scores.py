@@ -11,8 +11,8 @@ import json
 import multiprocessing
 import os
 import statistics
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
 def run(case: Case, seed: int, out: Path, more: Sequence[str] = ()) -> Run:
     """Train, carry on or look up one run. Its folder is named for its config, so a changed preset is trained anew."""
-    overrides = [*case.overrides, f"seed={seed}", "threads=1", "log.console=false", "resume=auto", *more]
+    overrides = [*case.overrides, f"seed={seed}", f"threads={case.threads}", "log.console=false", "resume=auto", *more]
     described = Composer().job(overrides).config.describe(brief=True)
     folder = out / case.name / naming.lasting_folder(f"seed{seed}", described).name
     result, kept = rlrun.train([*overrides, f"hydra.run.dir={folder}"]), folder / "score.json"
@@ -94,14 +94,18 @@ def main(words: Sequence[str] | None = None) -> int:
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     pool, rows = ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")), []
+
+    def submitted(case: Case) -> Iterator[tuple[int, Future[Run]]]:
+        for seed in arguments.seeds or case.seeds:
+            yield seed, pool.submit(run, case, seed, arguments.out, arguments.set)
+
     try:
-        jobs = [
-            {s: pool.submit(run, case, s, arguments.out, arguments.set) for s in arguments.seeds or case.seeds}
-            for case in chosen
-        ]
+        # Runs of one thread are all queued now. Each of the others starts only when all before it have ended.
+        chosen.sort(key=lambda case: case.threads)
+        jobs = [list(submitted(case)) if case.threads == 1 else submitted(case) for case in chosen]
         print(table(HEADER, []), end="", flush=True)
         for case, futures in zip(chosen, jobs, strict=True):
-            runs = {seed: future.result() for seed, future in futures.items()}
+            runs = {seed: future.result() for seed, future in futures}
             rows.append(row(case, runs))
             print(table(HEADER, rows[-1:]).splitlines()[-1], flush=True)
             if arguments.docs:

@@ -7,13 +7,14 @@ defaults:
   - override /preset: none
   - override /optimizer: rmsprop
 
-steps: 2_000_000
+steps: 4_000_000
 stop_at_return: 19
 algo:
   gamma: 0.99
   baseline: false
   normalize_advantage: true
   output_gain: 1.0
+  entropy_weight: 0.002
 network:
   name: mlp
   hidden: [200]
@@ -24,11 +25,13 @@ optimizer:
   final_lr_fraction: 0.3
   debias: true
   decay: 0.99
-  eps: 1.0e-8
+  eps: 1.0e-5
 env:
   num_envs: 10
+  kwargs:
+    frame_skip: 3 # with 4, far more seeds stall short of winning every game
 eval:
   # The deterministic policy wins or loses whole games by repeating one rally, so look often.
   every: 30_000
-  episodes: 15
+  episodes: 20
   give_up_below: 15

@@ -2,19 +2,20 @@
 steps: 2_000_000
 stop_at_return: 19
 algo:
-  gamma: 0.97
+  gamma: 0.98
   lam: 0.85
   rollout_steps: 64
   epochs: 2
   batch_size: 128
   shared_trunk: true
   value_weight: 2.0
-  entropy_weight: 0.01
+  entropy_weight: 0.02
 network:
   name: small_cnn
   contrast: true
 optimizer:
-  lr: 7.0e-4
+  lr: 1.5e-3
+  final_lr_fraction: 0.2
   eps: 1.0e-5
 env:
   num_envs: 16
