@@ -25,7 +25,9 @@ class Runtime:
     def __init__(self, device: str = "cpu", precision: str = "fp32") -> None:
         self.device, self.precision = torch.device(device), precision
         self.setup_s = 0.0  # tracing, compiling and loading
-        self._backend: Callable[[Callable[..., Any], tuple[Any, ...]], Program] | None = None
+        # An idle OpenMP thread spins for milliseconds, on a core that an environment's process may be waiting for.
+        self.acts_on_one_thread = False
+        self._backend: Callable[[Callable[..., Any], tuple[Any, ...], bool], Program] | None = None
         self._insists = False
         self._said: set[str] = set()
         self.mean_over_ranks: Callable[[torch.Tensor], None] | None = None  # in place
@@ -44,17 +46,20 @@ class Runtime:
             self._say_once("compiling, which takes a few seconds; later runs with the same shapes reuse the result.")
 
         with self._setting_up():
-            self._backend = CpuBackend(threads, announce) if self.device.type == "cpu" else CudaProgram
+            if self.device.type == "cpu":
+                self._backend = CpuBackend(threads, announce)
+            else:
+                self._backend = lambda function, args, one_thread: CudaProgram(function, args)
         self._insists = insist
 
     def capture(self, function: Callable[..., Any]) -> Captured:
         return Compiled(function, self.compile) if self.compiles else Eager(function)
 
-    def compile(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Program | None:
+    def compile(self, function: Callable[..., Any], args: tuple[Any, ...], one_thread: bool = False) -> Program | None:
         assert self._backend is not None
         try:
             with self._setting_up():
-                return self._backend(function, args)
+                return self._backend(function, args, one_thread)
         except CannotCompile as error:
             what = f"{getattr(function, '__qualname__', 'a function')} cannot be compiled: {error}"
             if self._insists:

@@ -12,6 +12,7 @@ from rlrun.capture.runtime import Runtime
 from rlrun.core.rollout import Array
 from rlrun.networks.mlp import MLP
 from rlrun.networks.network import Network
+from rlrun.networks.signs import sum_of_rows
 
 _ZERO, _LEAK = np.zeros((), np.float32), np.array(0.01, np.float32)
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -41,19 +42,22 @@ class Forward:
 
     def _choose(self, obs: Array, extra: Array | None) -> Callable[..., Array]:
         network, body = self.network, self.network.body
+        is_sparse = type(body) is MLP and body.is_sparse and obs.dtype.kind == "i"
+        is_plain = network.is_plain and type(body) is MLP and body.norms is None
+        multiplied = list(network.parameters())[is_sparse:]
+        is_small = len(obs) * max(weight.numel() for weight in multiplied) <= _NUMPY_LIMIT
+        suits_numpy = is_plain and is_small and extra is None and self.runtime.device.type == "cpu"
+        if suits_numpy and is_sparse:  # compiled, it would still call PyTorch for the first layer
+            return self._in_numpy()
         if self.runtime.compiles and (compiled := self._compiled(obs, extra)):
             return compiled
-        is_plain = network.is_plain and type(body) is MLP and body.norms is None and not network.is_scaled
-        is_small = len(obs) * max(weight.numel() for weight in network.parameters()) <= _NUMPY_LIMIT
-        if is_plain and is_small and extra is None and self.runtime.device.type == "cpu":
-            return self._in_numpy()
-        return self._in_torch
+        return self._in_numpy() if suits_numpy and not network.is_scaled else self._in_torch
 
     def _compiled(self, example: Array, extra: Array | None) -> Callable[..., Array] | None:
         given, *more = (self.runtime.mirror(torch.tensor(each)) for each in (example, extra) if each is not None)
         tensors = [mirror.tensor for mirror in (given, *more)]
         with acting(self.network):
-            program = self.runtime.compile(self.network.forward, tuple(tensors))
+            program = self.runtime.compile(self.network.forward, tuple(tensors), self.runtime.acts_on_one_thread)
         if program is None:
             return None
         run, inputs, outputs = program.bind(tensors, None), given.array, program.results
@@ -77,10 +81,13 @@ class Forward:
         activation = _ACTIVATIONS[body.activation]
         *hidden, (head_weight, head_bias) = [
             (layer.get_parameter("weight").detach().numpy().T, layer.get_parameter("bias").detach().numpy()[None])
-            for layer in (*body.layers, self.network.head)
+            for layer in (*body.layers, self.network.head)[body.is_sparse :]
         ]
+        rows = body.layers[0].get_parameter("weight").detach().numpy() if body.is_sparse else None
 
         def run(features: Array, extra: None) -> Array:
+            if rows is not None:
+                features = activation(sum_of_rows(features, rows))
             for weight, bias in hidden:
                 features = features.dot(weight)
                 features += bias

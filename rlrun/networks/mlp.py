@@ -24,7 +24,7 @@ class MLP(nn.Module):
         self.layers = nn.ModuleList(layers)
         self._weights = [(layer.weight, layer.bias) for layer in layers]  # a module's attributes are slow to look up
         self.norms = nn.ModuleList(map(nn.LayerNorm, settings.hidden)) if settings.layer_norm else None
-        self.activation, self._is_sparse = settings.activation, False
+        self.activation, self.is_sparse = settings.activation, False
         for layer in layers:
             initialize(layer, settings)
 
@@ -32,7 +32,7 @@ class MLP(nn.Module):
         """From now on the input may be a list of signs, as `Observations` encodes them."""
         first = self.layers[0]
         assert isinstance(first, nn.Linear)
-        self.layers[0], self._weights, self._is_sparse = SparseLinear(first), self._weights[1:], True
+        self.layers[0], self._weights, self.is_sparse = SparseLinear(first), self._weights[1:], True
 
     def forward(self, features: Tensor) -> Tensor:
         activation = ACTIVATIONS[self.activation]
@@ -42,7 +42,7 @@ class MLP(nn.Module):
             for layer, norm in zip(self.layers, self.norms, strict=True):
                 features = activation(norm(layer(features)))
             return features
-        if self._is_sparse:
+        if self.is_sparse:
             features = activation(self.layers[0](features))
         for weight, bias in self._weights:
             features = activation(functional.linear(features, weight, bias))

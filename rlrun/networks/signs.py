@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
+
+from rlrun.core.rollout import Array
 
 
 class SparseLinear(nn.Module):
@@ -21,6 +24,13 @@ class SparseLinear(nn.Module):
             return obs @ self.weight
         places, signs = _split(obs)
         return functional.embedding_bag(places, self.weight, mode="sum", per_sample_weights=signs)
+
+
+def sum_of_rows(listed: Array, weight: Array) -> Array:
+    """What `SparseLinear` gives, in NumPy."""
+    listed = listed[:, listed.any(0)]  # most of a list is padding
+    signs = np.sign(listed).astype(np.float32)
+    return (signs[:, None] @ weight.take(np.abs(listed) - 1, 0))[:, 0]
 
 
 def written_out(obs: Tensor, size: int) -> Tensor:

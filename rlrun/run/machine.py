@@ -62,6 +62,9 @@ def choose(plan: Plan, earlier: Mapping[str, Any]) -> tuple[Machine, Runtime]:
     useful = min(at_hand, MOST_THREADS, wanted)
     threads = earlier.get("threads", useful) if config.threads == "auto" else config.threads
     runtime = Runtime(device, _precision(config.precision, device))
+    copies = config.env.num_envs
+    helpers = copies if config.env.subprocess else min(threads, copies) - 1 if config.env.spread else 0
+    runtime.acts_on_one_thread = helpers > 0 and threads + helpers > at_hand
     if earlier.get("compile", repays_compiling([config])) if config.compile == "auto" else config.compile:
         try:
             _try_tracing(network, plan)

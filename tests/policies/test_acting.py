@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -5,9 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlrun.capture.runtime import Runtime
+from rlrun.core.observations import Observations, Signs
 from rlrun.core.rollout import Rollout
+from rlrun.networks.forward import Forward
+from rlrun.networks.network import Network
 from rlrun.policies.normalizers import ObservationNormalizer, RewardNormalizer, Statistics
-from tests.helpers import training_of, world
+from rlrun.run.machine import choose
+from tests.helpers import config_of, training_of, world
 
 
 @given(st.integers(0, 999), st.integers(1, 9))
@@ -41,6 +47,34 @@ def test_the_quick_forward_pass_shows_the_networks_current_weights(activation, c
             np.testing.assert_allclose(policy._q(obs), policy.q(torch.tensor(obs)).detach(), atol=1e-5)
             for parameter in policy.q.parameters():
                 parameter.detach().mul_(1.5)
+
+
+@pytest.mark.parametrize("hidden", ["[9]", "[9,5]"])
+def test_acting_on_signs_gives_what_the_network_gives_for_the_whole_vector(hidden, monkeypatch):
+    observations, settings = Observations(Signs(50, 6)), config_of(f"network.hidden={hidden}").network
+    network, rng = Network(settings.build, observations, 3), np.random.default_rng(0)
+    forward = Forward(network, Runtime())
+    monkeypatch.delattr("torch.nn.functional.embedding_bag")  # which would wake PyTorch's threads
+    for counts in ([0], [0, 0], [6, 0, 2], [1, 3, 2]):
+        whole = np.zeros((len(counts), 50), np.float32)
+        for row, count in zip(whole, counts, strict=True):
+            row[rng.permutation([0, 49, 7, 8, 20, 33])[:count]] = rng.choice([-1, 1], count)
+        listed = np.stack([observations.encode(row) for row in whole])
+        np.testing.assert_allclose(forward(listed), network(torch.tensor(whole)).detach(), atol=1e-5)
+        for parameter in network.parameters():
+            parameter.detach().add_(0.1)
+
+
+@pytest.mark.parametrize(
+    ("cores", "setting", "expected"),
+    [(2, "spread=true", True), (3, "spread=true", False), (3, "subprocess=true", True), (1, "spread=false", False)],
+)
+def test_acting_leaves_the_other_cores_to_the_environments_processes(cores, setting, expected, monkeypatch):
+    monkeypatch.setattr("rlrun.run.machine.cores", lambda: cores)
+    config = config_of("algo=ppo", "env.num_envs=4", "threads=2", "compile=false", f"env.{setting}")
+    spec = SimpleNamespace(observations=Observations.vector(4))
+    _, runtime = choose(SimpleNamespace(config=config, spec=spec, watcher=None, group=None), {})
+    assert runtime.acts_on_one_thread == expected
 
 
 def draw(policy, count, calls=1):

@@ -36,8 +36,8 @@ class CpuBackend:
     def convolve(self) -> int:
         return self._address("convolve")
 
-    def __call__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> CpuProgram:
-        return CpuProgram(trace(function, args, REWRITES), self)
+    def __call__(self, function: Callable[..., Any], args: tuple[Any, ...], one_thread: bool = False) -> CpuProgram:
+        return CpuProgram(trace(function, args, REWRITES), self, 1 if one_thread else self.threads)
 
     def load(self, source: str) -> ctypes.CDLL:
         return cache.load(f'#include "prelude.h"\n{source}\n', self._toolchain, self._before_building)
@@ -47,7 +47,7 @@ class CpuBackend:
 
 
 class CpuProgram:
-    def __init__(self, graph: Graph, backend: CpuBackend) -> None:
+    def __init__(self, graph: Graph, backend: CpuBackend, threads: int) -> None:
         results = list(leaves(graph.results, View))
         steps = optimize([step for call in graph.calls for step in lower(call)], results)
         self._offsets, size = place(steps, results)
@@ -65,7 +65,7 @@ class CpuProgram:
         library = backend.load(emitter.source())
         self._numbers = np.array(emitter.numbers, np.float64)
         convolve = backend.convolve if any(isinstance(step, Convolution) for step in steps) else 0
-        header = [1, backend.threads, backend.multiply, convolve, self._numbers.ctypes.data, self._scratch.data_ptr()]
+        header = [1, threads, backend.multiply, convolve, self._numbers.ctypes.data, self._scratch.data_ptr()]
         pointers = [
             word for buffer in self._buffers if buffer.storage is not None for word in (buffer.storage.data_ptr(), 0)
         ]
