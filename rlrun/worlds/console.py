@@ -16,11 +16,10 @@ from rlrun.core.errors import InputError, suggest
 from rlrun.core.rollout import Array
 from rlrun.settings.parse import Count, Fraction, PositiveCount, parse_value
 
-LONGEST_GAME = 108_000  # frames: half an hour (van Hasselt et al. 2016)
-
 
 class Console(gym.Env[Array, Any]):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 15}  # type: ignore[misc]
+    longest_game: ClassVar[int] = 108_000  # frames: half an hour (van Hasselt et al. 2016)
     state_is_whole = True
     """`state_dict` holds all of a game, so resuming need not play it again."""
 
@@ -58,7 +57,7 @@ class Console(gym.Env[Array, Any]):
     def endings(self) -> tuple[bool, bool]:
         """Terminated, and truncated."""
         is_over = self.ale.game_over(with_truncation=False)
-        return is_over, not is_over and self._frames_played >= LONGEST_GAME
+        return is_over, not is_over and self._frames_played >= self.longest_game
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()

@@ -20,6 +20,8 @@ MOST_CHANGED = 96  # two paddles and a ball, each where it was and where it is
 class PongDiff(Console):
     """80 × 80 cells, each 1 where something has come since the last step, −1 where it has left, and else 0."""
 
+    longest_game = 65_000  # about 200 frames later the cartridge's screen saver stops play, and recolours everything
+
     def __init__(
         self, sticky_actions: float = 0.0, noops: int = 30, frame_skip: int = 4, render_mode: str | None = None
     ) -> None:

@@ -87,6 +87,23 @@ def test_learning_sees_clipped_rewards_and_the_log_sees_the_score():
     assert set(rollout.reward.ravel()) == {0, 1} and rollout.episodes[0].reward >= 5 * rollout.reward.sum()
 
 
+@pytest.mark.parametrize("jump", [252, pytest.param(0, marks=pytest.mark.long)])
+def test_an_endless_game_of_pong_diff_is_truncated_before_the_screen_saver(jump):
+    env = PongDiff(frame_skip=3)
+    observations = Observations(env.observation_space)
+    env.reset(seed=0)
+    # The cartridge counts in units of 256 frames at address 9, and keeps the scores at 13 and 14.
+    env.ale.setRAM(9, int(env.ale.getRAM()[9]) + jump)
+    env.load_state_dict(env.state_dict() | {"frames": env.state_dict()["frames"] + 256 * jump})
+    truncated, points = False, 0
+    while not truncated:
+        env.ale.setRAM(13, 0)
+        obs, reward, terminated, truncated, _ = env.step(0)
+        points += reward < 0
+        assert observations.encode(obs).shape == (96,) and not terminated
+    assert points and max(np.count_nonzero(env.step(0)[0]) for _ in range(100)) > 6000
+
+
 def test_in_pong_pixels_no_return_crosses_a_point():
     with training_of("recipe=pong_pixels", "env.num_envs=1", "env.max_episode_steps=150") as training:
         rollout = training.collector.collect(training.agent.policy, "episode")
