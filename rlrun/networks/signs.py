@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from rlrun.core.rollout import Array
 
@@ -22,8 +23,12 @@ class SparseLinear(nn.Module):
     def forward(self, obs: Tensor) -> Tensor:
         if obs.is_floating_point():  # written out in full, as an exported policy is given them
             return obs @ self.weight
+        starts = None
+        if obs.is_cpu and not is_in_torch_dispatch_mode():  # drop the padding, unless traced, where shapes are fixed
+            counts = obs.count_nonzero(1)
+            obs, starts = obs[obs != 0], (counts.cumsum(0) - counts).int()
         places, signs = _split(obs)
-        return functional.embedding_bag(places, self.weight, mode="sum", per_sample_weights=signs)
+        return functional.embedding_bag(places, self.weight, starts, mode="sum", per_sample_weights=signs)
 
 
 def sum_of_rows(listed: Array, weight: Array) -> Array:
