@@ -61,6 +61,14 @@ def test_compiled_and_eager_updates_agree(algo, env, device, monkeypatch):
     assert device != "cpu" or (programs and not any(program.foreign for program in programs))
 
 
+@pytest.mark.parametrize("algo", ["a2c", *(pytest.param(algo, marks=pytest.mark.long) for algo in ("ppo", "rainbow"))])
+def test_compiled_and_eager_updates_agree_on_sparse_pixels(algo):
+    before, eager, compiled = run_side_by_side([*small(algo), "env=pong_diff", "env.num_envs=1", "env.spread=false"])
+    torch.testing.assert_close(compiled, eager, rtol=1e-3, atol=2e-5)
+    first_layers = [name for name, tensor in before.items() if name.endswith("weight") and len(tensor) == 6400]
+    assert any((eager[0][name] - before[name]).abs().max() > 1e-4 for name in first_layers)
+
+
 def test_another_seed_or_rate_or_count_of_steps_does_not_recompile(train, capsys):
     shared = [*small("ddpg"), "env=pendulum", "compile=true", "steps=64"]
     first = train(*shared)

@@ -2,15 +2,20 @@
 
 import itertools
 import random
+from types import SimpleNamespace
 
 import pytest
 import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional as f
 
 from rlrun.capture.cpu import formulas
+from rlrun.capture.cpu.optimize import place
 from rlrun.capture.cpu.program import CpuBackend
 from rlrun.capture.cpu.rewrites import REWRITES
+from rlrun.capture.graph import Buffer
 from rlrun.capture.trace import trace
 
 DIFFERENTIABLE = [
@@ -177,3 +182,17 @@ def test_an_index_out_of_range_gives_nan_rather_than_other_memory(backend):
     index[1] = 10**12
     program.bind([table, index], None)()
     assert program.results.isnan().ravel().tolist() == [False, True]
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 4, 64, 100]), st.integers(0, 6)), max_size=12))
+@example([(64, 2), (0, 2), (64, 0)])
+def test_temporaries_in_use_at_once_never_overlap_even_beside_empty_ones(sizes_and_lives):
+    lives = {
+        Buffer("temporary", at, size, None): range(at, at + 1 + life) for at, (size, life) in enumerate(sizes_and_lives)
+    }
+    in_use = [[buffer for buffer, life in lives.items() if at in life] for at in range(20)]
+    steps = [SimpleNamespace(reads=[SimpleNamespace(buffer=each) for each in now], writes=[]) for now in in_use]
+    offsets, size = place(steps, [])
+    for now in in_use:
+        taken = [byte for buffer in now for byte in range(offsets[buffer], offsets[buffer] + buffer.size)]
+        assert len(set(taken)) == len(taken) and all(byte < size for byte in taken)

@@ -40,7 +40,7 @@ def place(steps: list[Step], results: list[View]) -> tuple[dict[Buffer, int], in
                 for other in sorted(in_use, key=offsets.__getitem__):
                     if start + buffer.size <= offsets[other]:
                         break
-                    start = offsets[other] + other.size + -other.size % ALIGNMENT
+                    start = max(start, offsets[other] + other.size + -other.size % ALIGNMENT)  # it may be empty
                 offsets[buffer] = start
                 in_use.append(buffer)
     return offsets, max((offset + buffer.size for buffer, offset in offsets.items()), default=0)
