@@ -37,16 +37,9 @@ _WITHOUT_REWARD = ("diayn/plane",)  # benchmarks.families measures it
 _BEGINNINGS = {"rainbow/pong": 120_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
 _TIMED = ("ppo/pong", "recipe/pong_pixels")  # their minutes on two cores are a figure of their own
 # With sticky actions no rally can be learned by heart, and the goal is to beat the computer.
-_STICKY: tuple[str, ...] = (
-    "recipe=pong_pixels",
-    "env.kwargs.sticky_actions=0.25",
-    "steps=4e6",
-    "env.num_envs=2",
-    "eval.every=0",
-)
-_STICKY += ("stop_at_return=null", "algo.baseline=true", "algo.shared_trunk=true", "algo.value_weight=0.15")
-_STICKY += ("algo.entropy_weight=0.02", "optimizer.final_lr_fraction=0.1", "algo.output_gain=0.4", "optimizer.eps=8e-6")
-_STICKY += ("env.kwargs.frame_skip=4",)
+_STICKY = "recipe=pong_pixels env.kwargs.sticky_actions=0.25 env.kwargs.frame_skip=4 env.num_envs=2 steps=4e6"
+_STICKY += " algo.baseline=true algo.shared_trunk=true algo.value_weight=0.15 algo.entropy_weight=0.02"
+_STICKY += " algo.output_gain=0.4 optimizer.final_lr_fraction=0.1 optimizer.eps=8e-6 eval.every=0 stop_at_return=null"
 
 
 @dataclass(frozen=True)
@@ -70,7 +63,7 @@ def cases() -> dict[str, Case]:
     found = [case for name in presets for case in _with_variants(_of_preset(name))]
     found.append(Case("ppo/recall/lstm", ("algo=ppo", "env=recall", "network=lstm", "steps=60_000"), 0.99))
     found += map(_of_recipe, catalog.recipes())
-    found.append(Case("recipe/pong_pixels/sticky", _STICKY, 0, episodes=30, seeds=SEEDS[:1]))
+    found.append(Case("recipe/pong_pixels/sticky", tuple(_STICKY.split()), 0, episodes=30, seeds=SEEDS[:1]))
     return {case.name: _adjusted(case) for case in found}
 
 
