@@ -87,7 +87,7 @@ def time_rejax_seeds() -> dict[str, float]:
 
 def main(name: str, side: str, threads: int) -> dict[str, float]:
     if side == "rlrun":
-        return time_rlrun(RECORDS[name].work, True, threads, [])
+        return time_rlrun(RECORDS[name].work, True, threads, ["env.spread=true"] * RECORDS[name].is_on_gymnasium)
     if side == "arithmetic":
         return time_arithmetic(RECORDS[name].work, threads)
     os.environ["MKL_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(threads)

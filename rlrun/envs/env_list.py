@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from math import isfinite
 from typing import Any
@@ -21,6 +21,10 @@ from rlrun.envs.resumable import ResumableEnv
 from rlrun.envs.single_eval import SingleEvalEnv
 from rlrun.spaces.spec import EnvSpec
 from rlrun.system.memory import within_memory
+from rlrun.system.spinning import dismiss_idle_threads
+
+LONG_ROLLOUT = 32  # steps, which repay stopping OpenMP's threads and starting them again
+_Entry = tuple[int, ResumableEnv | RemoteEnv, Array]
 
 
 def log_length(nbytes: int) -> int:
@@ -61,6 +65,9 @@ class EnvList(Stateful):
         self.unrestored: set[str] = set()
         self._all = range(num_envs)
         self._each = list(zip(self._all, self._envs, self.obs, strict=True))  # with its row, which is quicker to fill
+        self._here, rows = self._each[: len(here)], self.obs.reshape(num_envs, -1).view(np.uint8)
+        parts = [slice(part[0], part[-1] + 1) for part in elsewhere]
+        self._shares = [(one, part, rows[part].ravel().data) for one, part in zip(self._processes, parts, strict=True)]
         is_few = self.obs.dtype == np.float32 and self.obs.size <= FEW
         self._few_numbers = self.obs.reshape(-1).data if is_few else None
         self._evaluate: Callable[[EvalEnv], None] | None = None  # when the next episode ends
@@ -78,11 +85,17 @@ class EnvList(Stateful):
 
     def step(self, action: Array, rollout: Rollout, time: int, active: Array | None = None) -> Array | None:
         indices: Sequence[int] = self._all if active is None else active.nonzero()[0].tolist()
-        each = self._each if active is None else [self._each[index] for index in indices]
+        each: Iterable[_Entry] = self._each if active is None else [self._each[index] for index in indices]
         obs, mask, rewards, ended = self.obs, self.mask, rollout.reward[time], []
         self._log[self.steps % self._log_length] = action
+        if is_at_once := self._processes and active is None and rollout.infos is None:
+            if time == 0 and len(rollout.reward) >= LONG_ROLLOUT:
+                dismiss_idle_threads()
+            for process, part, _ in self._shares:
+                process.start_steps(action[part])
+            each = self._still_to_read(rollout, time)
         env_actions = self.spec.actions.decode(action)
-        if self._processes:
+        if self._processes and not is_at_once:
             self._start_remote("step", indices, [env_actions[index] for index in indices])
         try:
             for index, env, row in each:
@@ -140,6 +153,17 @@ class EnvList(Stateful):
 
     def close(self) -> None:
         self._opened.close()
+
+    def _still_to_read(self, rollout: Rollout, time: int) -> Iterator[_Entry]:
+        """The environments here, and those of a process with more to tell than ordinary steps, which are recorded."""
+        yield from self._here
+        for process, part, obs in self._shares:
+            if (steps := process.ordinary_steps()) is None:
+                yield from self._each[part]
+                continue
+            obs[:], rollout.reward[time, part], mask = steps
+            if self.mask is not None and rollout.next_mask is not None:
+                rollout.next_mask[time, part].flat = self.mask[part].flat = np.frombuffer(mask, bool)
 
     def _finish_episodes(self, ended: list[int], stepped: Sequence[int], rollout: Rollout) -> Array:
         """Those that are really over. Their steps are numbered as if the environments had taken turns."""

@@ -49,6 +49,12 @@ def sharing_cores(threads: int) -> Iterator[None]:
             watcher.join()
 
 
+def dismiss_idle_threads() -> None:
+    """Before other processes need the cores for a while. The next parallel loop starts them again."""
+    if sys.platform == "linux" and (pause := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)):
+        pause(1)  # softly, so that the count of threads is kept
+
+
 def _watch(waited: Callable[[], float], openmp: Any, done: threading.Event) -> None:
     seconds = SHORTEST_SECONDS
     while not done.is_set():

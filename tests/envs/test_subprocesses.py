@@ -9,7 +9,7 @@ import pytest
 
 import rlrun
 from benchmarks.faults import outcome
-from tests.helpers import children, is_running, result_in, small, world
+from tests.helpers import children, is_running, long_unless, result_in, small, world
 from tests.worlds import Counter, World
 
 
@@ -17,6 +17,32 @@ from tests.worlds import Counter, World
 def test_a_run_is_the_same_with_its_copies_in_other_processes(train, algo, env):
     here, there = (train(*small(algo), *env, "steps=200", f"env.subprocess={apart}") for apart in (False, True))
     assert outcome(here.dir) == outcome(there.dir) and not children(os.getpid())
+
+
+@pytest.mark.parametrize(
+    "case", long_unless(lambda case: "Masked" in case, ["ppo Masked", "sac Ragged +env.kwargs.continuous=true"])
+)
+def test_a_run_is_the_same_when_its_copies_are_spread_unevenly(train, case):
+    algo, name, *rest = case.split()
+    command = [*small(algo), *world(name), *rest, "env.num_envs=5", "steps=400", "threads=2"]
+    command += ["algo.rollout_steps=32"] * (algo == "ppo")
+    here, spread = (train(*command, f"env.spread={each}") for each in (False, True))
+    assert outcome(here.dir) == outcome(spread.dir) and not children(os.getpid())
+
+
+def test_bad_output_is_blamed_on_the_copy_that_gave_it_and_not_on_the_first_of_its_process(train):
+    class SecondElsewhere(World):
+        def __init__(self):
+            super().__init__()
+            made.append(os.getpid())
+            self.is_faulty = os.getpid() != main and made.count(os.getpid()) == 2
+
+        def outcome(self, choice):
+            return float("inf") if self.is_faulty and self.time == 2 else 1.0, self.time == 3, False
+
+    main, made = os.getpid(), []
+    with pytest.raises(rlrun.RunError, match="at step 8, in environment 3: the reward is inf"):
+        train("algo=random", "env.num_envs=4", "env.spread=true", "threads=2", env=SecondElsewhere)
 
 
 def test_copies_step_at_the_same_time(train, tmp_path):
