@@ -29,6 +29,7 @@ def main(words: Sequence[str] | None = None) -> int:
     parser.add_argument("rows", nargs="*", default=["*"], help=f"names or patterns, as in 'sac-*': {', '.join(known)}")
     parser.add_argument("--seeds", type=int, help="at most so many of each row's; with 0 it only rewrites the page")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--out", type=Path, default=Path("outputs/baselines"), help="the folder of runs")
     parser.add_argument("--root", type=Path, default=ROOT, help="the checkout whose stored results and page it updates")
     arguments = parser.parse_args(words)
@@ -48,7 +49,7 @@ def main(words: Sequence[str] | None = None) -> int:
     pool = ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn"))
     try:
         jobs.sort(key=lambda job: job[0])  # every row gets its first seed before any gets its second
-        futures = {pool.submit(train, row, seed, arguments.out): (row, seed) for seed, row in jobs}
+        futures = {pool.submit(train, row, seed, arguments.out, arguments.device): (row, seed) for seed, row in jobs}
         for future in as_completed(futures):
             (row, seed), (record, env) = futures[future], future.result()
             with FileLock(arguments.out / "stored.lock"):

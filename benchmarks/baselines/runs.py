@@ -26,18 +26,17 @@ def settings_of(row: Row) -> str:
     return naming.lasting_folder("", Composer().job([*row.overrides, *unused]).config.describe(brief=True)).name
 
 
-def train(row: Row, seed: int, out: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+def train(row: Row, seed: int, out: Path, device: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The run's record, and its environment."""
-    run = scores.run(
-        Case(row.name, (*row.overrides, "eval.every=0", "eval.episodes=0"), 0, episodes=EPISODES), seed, out
-    )
+    overrides = *row.overrides, "eval.every=0", "eval.episodes=0", f"device={device}"
+    run = scores.run(Case(row.name, overrides, 0, episodes=EPISODES), seed, out)
     steps, returns = curves.logged(run.folder, "train/return").T
     part = np.minimum(steps * PARTS // row.steps, PARTS - 1).astype(int)
     counts, totals = (np.bincount(part, weights, PARTS) for weights in (None, returns))
     means = np.interp(range(PARTS), counts.nonzero()[0], totals[counts > 0] / counts[counts > 0])
     record = {"score": round(run.score, 1), "minutes": round(run.seconds / 60, 1), "training": means.round(1).tolist()}
     env = RunDirectory(run.folder).read_config()["env"]
-    machine = str(torch.cpu.get_capabilities().get("cpu_name", ""))
+    machine = str(torch.cpu.get_capabilities().get("cpu_name", "")) if device == "cpu" else torch.cuda.get_device_name()
     return record | {"machine": machine, "settings": settings_of(row)}, {
         f"env.{key}": env[key] for key in ("id", "game")
     }

@@ -163,7 +163,7 @@ class EnvList(Stateful):
                 continue
             obs[:], rollout.reward[time, part], mask = steps
             if self.mask is not None and rollout.next_mask is not None:
-                rollout.next_mask[time, part].flat = self.mask[part].flat = np.frombuffer(mask, bool)
+                rollout.next_mask[time, part] = self.mask[part] = np.ndarray(self.mask[part].shape, bool, mask)
 
     def _finish_episodes(self, ended: list[int], stepped: Sequence[int], rollout: Rollout) -> Array:
         """Those that are really over. Their steps are numbered as if the environments had taken turns."""

@@ -153,7 +153,8 @@ def _serve(
     _seed_globals(seeds[0] + 2)
     spec, kind = EnvSpec.from_description(described), _SoleEnv if len(seeds) == 1 else ResumableEnv
     with ExitStack() as stack:
-        send, receive = connection.send, connection.recv
+        send: Callable[[Any], None] = connection.send
+        receive = connection.recv
         if file is not None:
             line = mailbox.Mailbox(file, 1, connection, send, receive)
             send, receive = line.send, line.receive

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional as f
 
-from rlrun.capture.cpu import formulas, lanes
+from rlrun.capture.cpu import formulas, lanes, steps
 from rlrun.capture.cpu.placing import place
 from rlrun.capture.cpu.rewrites import REWRITES
 from rlrun.capture.graph import Buffer
@@ -200,6 +200,27 @@ def test_two_lanes_give_the_same_bits_as_one(backend, monkeypatch, seed):
         found.append((program.results, state))
         assert len(program.lanes) == min(threads, 2) and min(map(len, program.lanes)) > 5
     torch.testing.assert_close(found[1:], found[:1] * 2, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("length", [9090, pytest.param(4099, marks=pytest.mark.long)])
+def test_each_of_two_networks_gets_a_lane_and_a_long_line_is_halved_to_the_same_bits(backend, monkeypatch, length):
+    def function(x):
+        outputs = [((x @ own[0]).relu() @ own[1]).relu() @ own[2] for own in weights]
+        return line.lerp_((line.flip(0) * torch.minimum(*outputs).mean()).exp().sqrt() / 3, 0.3)
+
+    torch.manual_seed(0)
+    found = []
+    weights, x, start = torch.randn(2, 3, 64, 64) / 8, torch.randn(100, 64), torch.randn(length)
+    monkeypatch.setattr(lanes, "HAND_OVER", 0)
+    for threads in (1, 2):
+        monkeypatch.setattr(backend, "threads", threads)
+        found.append(line := start.clone())
+        (program := backend(function, (x,))).bind([x], None)()
+    assert torch.equal(*found) and not torch.equal(line, start)
+    taken = [[turn.step for turn in lane] for lane in program.lanes]
+    assert [sum(isinstance(step, steps.Product) for step in lane) for lane in taken] == [3, 3]
+    halves = [step.maps[0].out.size for lane in taken for step in lane if "lerp" in str(step)]
+    assert len(halves) == 2 and sum(halves) == length
 
 
 def test_unknown_operators_run_in_pytorch_between_the_compiled_parts(run_compiled):
