@@ -35,13 +35,14 @@ def rewrite(docs: Path, rows: Sequence[Row], stored: Sequence[Baseline]) -> None
 
 
 def _cells(row: Row, baseline: Baseline) -> list[str]:
-    mean = mean_interval(baseline.scores)
+    mean, runs = mean_interval(baseline.scores), baseline.runs.values()
+    gpus = sorted({run["machine"] for run in runs if run["machine"].startswith("NVIDIA")})
     return [
         f"[`{baseline.command}`](curves/baseline-{row.name}.svg)",
         f"**{mean.value:,.0f}**",
         f"{mean.low:,.0f} to {mean.high:,.0f}" if len(baseline.runs) > 1 else "",
         ", ".join(f"{seed}: {run['score']:,.0f}" for seed, run in baseline.runs.items()),
-        f"{np.median([run['minutes'] for run in baseline.runs.values()]):.0f}",
+        f"{np.median([run['minutes'] for run in runs]):.0f}" + "".join(f" ({gpu})" for gpu in gpus),
         ", ".join(f"{figure:,} ({source})" for source, figure in row.published.items()),
     ]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 TASKS = "half_cheetah", "hopper", "walker2d", "ant", "humanoid"
+ANT_V4 = "Ant-v4"  # which like that of every published score, and unlike v5, shows no contact forces
 FIRST_SEED = 101  # nothing is tuned on these
 
 # For each of TASKS, as far as the source gives one.
@@ -44,25 +45,27 @@ class Row(NamedTuple):
 
     @property
     def overrides(self) -> tuple[str, ...]:
-        env = [f"env={self.task}"] if self.task in TASKS else ["env=minatar", f"env.game={self.task}"]
+        env = [f"env={self.task}"] if self.task in (*TASKS, ANT_V4) else ["env=minatar", f"env.game={self.task}"]
         return f"algo={self.algo}", *env, f"preset={self.preset}", f"steps={self.steps}", *_OWN.get(self.algo, ())
 
     @property
     def published(self) -> dict[str, int]:
         """By source."""
-        if self.task not in TASKS:
+        if (task := "ant" if self.task == ANT_V4 else self.task) not in TASKS:
             return _MINATAR.get((self.algo, self.task), {})
-        index, sources = TASKS.index(self.task), _MUJOCO.get((self.algo, self.steps), {})
+        index, sources = TASKS.index(task), _MUJOCO.get((self.algo, self.steps), {})
         return {source: mean for source, means in sources.items() if (mean := dict(enumerate(means)).get(index))}
 
 
 def rows() -> Iterator[Row]:
     yield from (Row("ppo", task, 1_000_000, 3, "none") for task in ("half_cheetah", "walker2d", "ant"))
     yield from (Row("sac", task, 100_000, 3, "none") for task in TASKS[:2])
-    yield from (Row("ppo", task, 1_000_000, 5 if task in TASKS[:3] else 3) for task in TASKS)
+    as_published = [ANT_V4 if task == "ant" else task for task in TASKS]
+    yield from (Row("ppo", task, 1_000_000, 5 if task in TASKS[:3] else 3) for task in as_published)
+    yield Row("ppo", "ant", 1_000_000, 1)
     yield from (Row("trpo", task, 1_000_000, 5) for task in TASKS[:3])
     for algo in ("sac", "td3"):
-        yield from (Row(algo, task, 200_000, 3) for task in TASKS)
+        yield from (Row(algo, task, 200_000, 3) for task in as_published)
         yield Row(algo, "hopper", 1_000_000, 1)
     yield from (Row("td7", task, 300_000, 2) for task in ("half_cheetah", "walker2d"))
     yield from (Row(algo, "hopper", 100_000, 2) for algo in ("sac", "crossq", "droq", "tqc"))

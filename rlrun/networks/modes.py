@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -66,7 +67,14 @@ class Dropout(nn.Dropout):
     """Dropout (Srivastava et al. 2014). A pass without gradients drops nothing."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return super().forward(inputs) if torch.is_grad_enabled() else inputs
+        if not (self.training and torch.is_grad_enabled()):
+            return inputs
+        if not inputs.is_cpu:
+            return super().forward(inputs)
+        # A CPU's draws would take longer than the layer. So one serves four units, and p counts in steps of 2⁻¹⁶.
+        draws = inputs.new_empty(-(-inputs.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        shares = draws.view(torch.int16)[: inputs.numel()].view(inputs.shape)
+        return inputs * (shares >= math.floor(self.p * 2**16) - 2**15) * (1 / (1 - self.p))
 
 
 def has_modes(network: nn.Module) -> bool:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import rlrun
-from rlrun.networks.modes import acting, has_modes
+from rlrun.networks.modes import Dropout, acting, has_modes
 from rlrun.optim.target import Target
 from tests.helpers import long_unless, result_in, signal_at, small
 from tests.networks.built import cnn, compiling, mlp, observations, policy_of, recurrent, sgd
@@ -25,7 +25,7 @@ def test_a_training_pass_is_that_of_pytorchs_own_layers():
         layers += [
             linear,
             torch.nn.BatchNorm1d(width),
-            torch.nn.Dropout(0.5),
+            Dropout(0.5),
             torch.nn.LayerNorm(width),
             torch.nn.Tanh(),
         ]
@@ -33,6 +33,18 @@ def test_a_training_pass_is_that_of_pytorchs_own_layers():
     for is_training in (True, False):
         outputs = [(torch.manual_seed(0), each.train(is_training)(obs))[1] for each in (body, plain)]
         torch.testing.assert_close((outputs[0], list(body.buffers())), (outputs[1], list(plain.buffers())))
+
+
+@pytest.mark.parametrize("p", [0.0, 0.01, 0.5, 0.9])
+def test_dropout_drops_each_unit_by_itself_with_its_probability_and_scales_the_rest(p):
+    torch.manual_seed(0)
+    inputs = torch.full((50_000, 7), 3.0, requires_grad=True)
+    (outputs := Dropout(p)(inputs)).sum().backward()
+    dropped = outputs == 0
+    for found, expected in ((dropped.view(-1, 4), p), (dropped[:, 1:] & dropped[:, :-1], p**2)):
+        assert (found.double().mean(0) - expected).abs().max() <= 4 * (expected * (1 - expected) / len(found)) ** 0.5
+    torch.testing.assert_close((outputs, inputs.grad), (~dropped * 3 / (1 - p), ~dropped / (1 - p)))
+    assert Dropout(p)(torch.ones(3, 3)).shape == (3, 3)
 
 
 @pytest.mark.parametrize("keys", KEYS, ids="+".join)
