@@ -11,6 +11,7 @@ from rlrun.settings.algorithms import declaration
 
 SEEDS = (101, 102, 103)  # of the experiments, and of Atari. Presets are tuned on seeds below 100
 SCORING_SEEDS = (201, 202, 203)  # which no preset was chosen after seeing
+LATER_SEEDS = (204, 205, 206)  # for a preset that was changed after those had been seen
 BONUSES = ("rnd", "icm", "hash_count", "vime", "cts", "pixelcnn", "ex2")
 SPARSE = {"sparse_mountain_car": ("vime",), "rooms": ("cts", "pixelcnn"), "maze": ("ex2",)}  # tasks, and their bonuses
 MARKS = {"half_cheetah": 8000, "hopper": 3000, "walker2d": 4000, "ant": 4000}
@@ -46,8 +47,8 @@ _WITHOUT_REWARD = ("diayn/plane", "valor/plane", "vic/plane", "vic/open_grid")  
 # Only their first steps are run, in which they must rise clearly above random play's −20.7.
 _BEGINNINGS = {"rainbow/pong": 120_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
 # Their minutes on two cores are a figure of their own, on these seeds.
-_TIMED: dict[str, tuple[int, ...]] = {"ppo/pong": SEEDS, "recipe/pong_pixels": SEEDS, "ppo/ant": SCORING_SEEDS[:1]}
-_TIMED |= {"ppo/hopper": (204, 205, 206), "ppo/walker2d": SCORING_SEEDS}
+_TIMED: dict[str, tuple[int, ...]] = {"ppo/pong": SEEDS, "recipe/pong_pixels": SEEDS}
+_TIMED |= {"ppo/ant": LATER_SEEDS, "ppo/hopper": LATER_SEEDS, "ppo/walker2d": SCORING_SEEDS}
 # With sticky actions no rally can be learned by heart, and the goal is to beat the computer.
 _STICKY = "recipe=pong_pixels env.kwargs.sticky_actions=0.25 env.kwargs.frame_skip=4 env.num_envs=2 steps=4e6"
 _STICKY += " algo.baseline=true algo.shared_trunk=true algo.value_weight=0.15 algo.entropy_weight=0.02"
@@ -114,4 +115,5 @@ def _adjusted(case: Case) -> Case:
         return replace(case, overrides=(*case.overrides, f"steps={_BEGINNINGS[case.name]}"), goal=-18, seeds=SEEDS[:1])
     if case.name in _TIMED:
         return replace(case, seeds=_TIMED[case.name], threads=2)
+    case = replace(case, seeds=LATER_SEEDS) if case.name == "mbpo/pendulum" else case
     return replace(case, goal=_OWN_GOALS.get(case.name, case.goal), must_fail=case.name in _BASELINES)

@@ -37,7 +37,8 @@ def mbpo(runs: Runs) -> Iterator[Row]:
         return [run.steps for run in runs.of(f"{name}/to_solve", *overrides, *watching, episodes=1)]
 
     own = Composer().job(["algo=mbpo", "env=pendulum"]).config
-    alike = [f"algo.{key}={own.algo.get(key)}" for key in ("learning_starts", "gradient_steps", "tau", "gamma")]
+    keys = "learning_starts", "gradient_steps", "tau", "gamma", "target_entropy"
+    alike = [f"algo.{key}={own.algo.get(key)}" for key in keys]
     alike.append(f"optimizer.lr={own.optimizer.get('lr')}")
     yield runs.scored(f"return after {own.steps:,} steps", "mbpo/pendulum")
     yield Row("steps to −200, by SAC's preset", usual := steps_to_solve("sac/pendulum", "algo=sac"))
