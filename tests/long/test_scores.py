@@ -10,9 +10,7 @@ pytestmark = pytest.mark.long
 
 CASES = [case for case in cases().values() if not case.is_atari]  # those are left to `python -m benchmarks.scores`
 
-SHORT = dict.fromkeys(
-    ("mbpo/pendulum", "ppo/ant"), pytest.mark.xfail(reason="short, as docs/scores.md says", strict=False)
-)
+SHORT = {"ppo/ant": pytest.mark.xfail(reason="short, as docs/scores.md says", strict=False)}
 
 
 @pytest.mark.parametrize("case", [pytest.param(case, id=case.name, marks=SHORT.get(case.name, ())) for case in CASES])

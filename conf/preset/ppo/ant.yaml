@@ -1,5 +1,5 @@
 # @package _global_
-steps: 3_000_000
+steps: 1_800_000
 algo:
   rollout_steps: 256
   batch_size: 256
@@ -10,6 +10,8 @@ optimizer:
 env:
   num_envs: 16
   spread: true
+  kwargs:
+    include_cfrc_ext_in_observation: false # the 78 contact forces slow PPO down. Rewards stay as they are
 eval:
   every: 100_000
   episodes: 3

@@ -37,7 +37,9 @@ def in_lanes(steps: list[Step], threads: int) -> list[list[Turn]]:
     ends, steps = itertools.accumulate(map(len, pieces)), list(itertools.chain(*pieces))
     pairs = [{end - 2, end - 1} for end, each in zip(ends, pieces, strict=True) if len(each) == 2]
     needs, times = _needs(steps), list(map(_time, steps))
-    end, lane_of, order = _Search(times, needs).best([*_chains(steps, needs, times), *pairs])
+    groups = [*_chains(steps, needs, times), *pairs]
+    groups += [one | other for one, other in itertools.pairwise(groups)]  # such as two critics, which change places
+    end, lane_of, order = _Search(times, needs).best(groups)
     if START + end >= WORTHWHILE * sum(times):
         return alone
     lanes: list[list[Turn]] = [[], []]
@@ -126,7 +128,7 @@ def _chains(steps: list[Step], needs: list[dict[int, int]], times: list[float]) 
 
 
 def _needs(steps: list[Step]) -> list[dict[int, int]]:
-    """For each step, the earlier ones that it must follow, and the bytes that it reads of what each wrote."""
+    """For each step, the earlier ones that it must follow, and the bytes that it takes over from each one's cache."""
     needs: list[dict[int, int]] = []
     touched: dict[Buffer, list[tuple[int, View, bool]]] = defaultdict(list)
     for index, step in enumerate(steps):
@@ -135,7 +137,7 @@ def _needs(steps: list[Step]) -> list[dict[int, int]]:
         for view, writes in uses:
             for earlier, other, wrote in touched[view.buffer]:
                 if (writes or wrote) and may_overlap(view, other):
-                    needs[-1][earlier] += 0 if writes else min(view.size, other.size) * view.dtype.itemsize
+                    needs[-1][earlier] += min(view.size, other.size) * view.dtype.itemsize
         for view, writes in uses:
             touched[view.buffer].append((index, view, writes))
     return needs
