@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import torch
 
 from benchmarks.small import classic, is_linear, normalising, small, special_env  # noqa: F401  (for the tests)
 from rlrun.config import catalog
 from rlrun.config.composer import Composer
 from rlrun.config.overrides import parse
+from rlrun.core.state import tensors_in
 from rlrun.launch.lifecycle import built
 from rlrun.launch.preflight import make_plan
 from rlrun.settings.algorithms import declaration
 from rlrun.settings.declaration import AlgoSettings
+from rlrun.storage.tensor_files import load
 from rlrun.training.methods import plain
 
 ROOT = Path(__file__).parent.parent
@@ -136,6 +139,10 @@ def scalars(folder, tag):
 
 def result_in(folder):
     return json.loads(Path(folder, "result.json").read_text())
+
+
+def weights_of(result):
+    return torch.cat([tensor.flatten().double() for _, tensor in tensors_in(load(result.dir / "policy.pt"))])
 
 
 def children(parent):

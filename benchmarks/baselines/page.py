@@ -36,7 +36,7 @@ def rewrite(docs: Path, rows: Sequence[Row], stored: Sequence[Baseline]) -> None
 
 def _cells(row: Row, baseline: Baseline) -> list[str]:
     mean, runs = mean_interval(baseline.scores), baseline.runs.values()
-    gpus = sorted({run["machine"] for run in runs if run["machine"].startswith("NVIDIA")})
+    gpus = sorted({run["machine"] for run in runs if run.get("device") == "cuda"})
     return [
         f"[`{baseline.command}`](curves/baseline-{row.name}.svg)",
         f"**{mean.value:,.0f}**",

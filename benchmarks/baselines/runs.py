@@ -37,9 +37,8 @@ def train(row: Row, seed: int, out: Path, device: str) -> tuple[dict[str, Any], 
     record = {"score": round(run.score, 1), "minutes": round(run.seconds / 60, 1), "training": means.round(1).tolist()}
     env = RunDirectory(run.folder).read_config()["env"]
     machine = str(torch.cpu.get_capabilities().get("cpu_name", "")) if device == "cpu" else torch.cuda.get_device_name()
-    return record | {"machine": machine, "settings": settings_of(row)}, {
-        f"env.{key}": env[key] for key in ("id", "game")
-    }
+    record |= {"device": device, "machine": machine, "settings": settings_of(row)}
+    return record, {f"env.{key}": env[key] for key in ("id", "game")}
 
 
 def current_runs(row: Row, folder: Path) -> dict[str, Any]:

@@ -4,9 +4,7 @@ import pytest
 import torch
 
 from rlrun.capture.runtime import Runtime
-from rlrun.core.state import tensors_in
-from rlrun.storage.tensor_files import load
-from tests.helpers import NEURAL, SYNCHRONOUS, classic, result_in, signal_at, small
+from tests.helpers import NEURAL, SYNCHRONOUS, classic, result_in, signal_at, small, weights_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -59,10 +57,6 @@ def test_an_atari_run_moves_from_the_gpu_to_a_cpu(train, cli, case, precision):
 def test_a_reinforce_run_on_sparse_pixels_learns_on_the_gpu(train):
     short = "env.num_envs=2", "steps=1", "stop_at_return=null"
     assert train("recipe=pong_pixels", *short, "device=cuda", "threads=1").updates == 1
-
-
-def weights_of(result):
-    return torch.cat([tensor.flatten().double() for _, tensor in tensors_in(load(result.dir / "policy.pt"))])
 
 
 @pytest.mark.parametrize("case", CASES)

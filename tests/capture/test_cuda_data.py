@@ -5,12 +5,11 @@ import torch
 
 from rlrun.capture.cuda import CudaProgram
 from rlrun.envs.vector import on_device
-from tests.capture.test_cuda import weights_of
 from tests.data import test_offline_runs as offline
 from tests.data.logs import SMALL, on_dice
 from tests.envs import test_simulators_on_device as simulators
 from tests.envs.simulators import KINDS, simulator
-from tests.helpers import result_in, signal_at, training_of
+from tests.helpers import result_in, signal_at, training_of, weights_of
 from tests.training import test_compiled_collector as collection
 from tests.training.test_observation_parts import on_everything
 

@@ -30,6 +30,7 @@ from tests.helpers import (
     signal_at,
     small,
     training_of,
+    weights_of,
 )
 from tests.networks.part_worlds import PARTS, Parity, lit, part_world
 
@@ -43,10 +44,6 @@ def on_everything(algo, *more):
     network = [] if "network=" in " ".join(keys) else ["network=small_cnn", "network.channels=[2,2]"]
     keys += ["bonus.warm_up=16"] * ("bonus=" in " ".join(keys))
     return [*small(algo), *env, *network, "env.normalize_obs=true", *keys, *more]
-
-
-def weights_of(result):
-    return torch.cat([tensor.flatten().double() for _, tensor in tensors_in(load(result.dir / "policy.pt"))])
 
 
 @pytest.mark.parametrize(

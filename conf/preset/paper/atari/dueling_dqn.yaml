@@ -1,6 +1,7 @@
 # @package _global_
 # Wang et al. 2016, section 4.2, on the tuned double DQN of van Hasselt et al. 2016.
 # Departures:
+# - The paper calls its rate slightly lower than double DQN's. This is a quarter of that, as in Hessel et al. 2018.
 # - RMSprop's ε is outside the root: 0.003 stands for the 0.01 inside it, on a gradient summed over 32 rows.
 # - The gradient that enters the convolutions is not divided by √2.
 # - An evaluation is 30 greedy games of up to 108,000 frames, where the paper's has ε = 0.001. The final policy is
