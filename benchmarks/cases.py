@@ -9,7 +9,7 @@ from benchmarks.seller import best_constant_price
 from rlrun.config import catalog
 from rlrun.settings.algorithms import declaration
 
-SEEDS = (101, 102, 103)  # of the experiments, and of Atari. Presets are tuned on seeds below 100
+SEEDS = (101, 102, 103)  # of the experiments, and of most of Atari. Presets are tuned on seeds below 100
 SCORING_SEEDS = (201, 202, 203)  # which no preset was chosen after seeing
 LATER_SEEDS = (204, 205, 206)  # for a preset that was changed after those had been seen
 BONUSES = ("rnd", "icm", "hash_count", "vime", "cts", "pixelcnn", "ex2")
@@ -47,7 +47,7 @@ _WITHOUT_REWARD = ("diayn/plane", "valor/plane", "vic/plane", "vic/open_grid")  
 # Only their first steps are run, in which they must rise clearly above random play's −20.7.
 _BEGINNINGS = {"rainbow/pong": 120_000, "pqn/pong": 250_000, "recipe/dqn_atari": 100_000}
 # Their minutes on two cores are a figure of their own, on these seeds.
-_TIMED: dict[str, tuple[int, ...]] = {"ppo/pong": SEEDS, "recipe/pong_pixels": SEEDS}
+_TIMED: dict[str, tuple[int, ...]] = {"ppo/pong": SCORING_SEEDS, "recipe/pong_pixels": SEEDS}
 _TIMED |= {"ppo/ant": LATER_SEEDS, "ppo/hopper": LATER_SEEDS, "ppo/walker2d": SCORING_SEEDS}
 # With sticky actions no rally can be learned by heart, and the goal is to beat the computer.
 _STICKY = "recipe=pong_pixels env.kwargs.sticky_actions=0.25 env.kwargs.frame_skip=4 env.num_envs=2 steps=4e6"

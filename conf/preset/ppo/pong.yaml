@@ -23,5 +23,5 @@ env:
     actions: [NOOP, RIGHT, LEFT]
 eval:
   every: 25_000
-  episodes: 10
+  episodes: 30 # with fewer, a policy that loses from some of the 30 starts can pass
   give_up_below: 15
