@@ -68,7 +68,8 @@ def rows() -> Iterator[Row]:
         yield from (Row(algo, task, 200_000, 3) for task in as_published)
         yield Row(algo, "hopper", 1_000_000, 1)
     yield from (Row("td7", task, 300_000, 2) for task in ("half_cheetah", "walker2d"))
-    yield from (Row(algo, "hopper", 100_000, 2) for algo in ("sac", "crossq", "droq", "tqc"))
+    yield from (Row(algo, "hopper", 100_000, 2) for algo in ("sac", "crossq"))
+    yield from (Row(algo, "hopper", 50_000, 2) for algo in ("sac", "droq", "tqc"))  # the last two take an hour
     games = "asterix", "breakout", "space_invaders"
     yield from (Row(algo, game, 10_000_000, 3) for algo in ("ppo", "pqn") for game in games)
     yield from (Row("dqn", game, 5_000_000, 1) for game in games[1:])
