@@ -23,9 +23,12 @@ def rewrite(docs: Path, rows: Sequence[Row], stored: Sequence[Baseline]) -> None
     measured = [(row, by_name[row.name]) for row in rows if row.name in by_name]
     pieces = re.split(r"(<!-- .* -->)", (docs / "baselines.md").read_text("utf-8"))
     for index, preset in ((2, "none"), (6, "paper")):
-        found = [_cells(row, baseline) for row, baseline in measured if row.preset == preset]
+        by_machine: dict[str, list[list[str]]] = {}
+        for row, baseline in measured:
+            if row.preset == preset:
+                by_machine.setdefault(_timed_on(baseline), []).append(_cells(row, baseline))
         lacking = [f"`{row.name}`" for row in rows if row.preset == preset and row.name not in by_name]
-        text = table(HEADER, found) + "\n" if found else ""
+        text = "".join(f"Timed on {machine}:\n\n{table(HEADER, found)}\n" for machine, found in by_machine.items())
         pieces[index] = "\n\n" + text + (f"**Not run:** {', '.join(lacking)}.\n\n" if lacking else "")
     write_text(docs / "baselines.md", "".join(pieces))
     for row, baseline in measured:
@@ -34,15 +37,20 @@ def rewrite(docs: Path, rows: Sequence[Row], stored: Sequence[Baseline]) -> None
         _draw_summary(docs / "images" / "baselines.svg", compared)
 
 
+def _timed_on(baseline: Baseline) -> str:
+    """The machine of its first seed."""
+    return str(next(iter(baseline.runs.values()))["machine"])
+
+
 def _cells(row: Row, baseline: Baseline) -> list[str]:
-    mean, runs = mean_interval(baseline.scores), baseline.runs.values()
-    gpus = sorted({run["machine"] for run in runs if run.get("device") == "cuda"})
+    mean = mean_interval(baseline.scores)
+    minutes = [run["minutes"] for run in baseline.runs.values() if run["machine"] == _timed_on(baseline)]
     return [
         f"[`{baseline.command}`](curves/baseline-{row.name}.svg)",
         f"**{mean.value:,.0f}**",
         f"{mean.low:,.0f} to {mean.high:,.0f}" if len(baseline.runs) > 1 else "",
         ", ".join(f"{seed}: {run['score']:,.0f}" for seed, run in baseline.runs.items()),
-        f"{np.median([run['minutes'] for run in runs]):.0f}" + "".join(f" ({gpu})" for gpu in gpus),
+        f"{np.median(minutes):.0f}",
         ", ".join(f"{figure:,} ({source})" for source, figure in row.published.items()),
     ]
 
