@@ -266,3 +266,29 @@ def test_temporaries_in_use_at_once_never_overlap_even_beside_empty_ones(sizes_a
     for now in in_use:
         taken = [byte for buffer in now for byte in range(offsets[buffer], offsets[buffer] + buffer.size)]
         assert len(set(taken)) == len(taken) and all(byte < size for byte in taken)
+
+
+def test_a_product_leaves_out_the_columns_that_nothing_reads(backend):
+    def function(x):
+        def product():
+            return torch.addmm(bias, x, weight)
+
+        twice, changed = product(), product()
+        changed[:, 5:9] += 1
+        return [
+            product()[:, 30:].relu(),
+            product()[2:, 7] * 2,
+            twice[:, 3:5] + twice[:, 10:12],
+            product().t()[4:20:5].sum(1),
+            torch.bmm(x.view(3, 3, 40), weight.expand(3, 40, 37))[1:, :, 20:25].exp(),
+            product().view(-1)[30:45] + 1,  # which runs on into the next row
+            changed[:, :7] * 2,
+            product()[:, :3],
+        ]
+
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(9, 40), torch.randn(40, 37) / 6, torch.randn(37)
+    (program := backend(function, (x,))).bind([x], None)()
+    torch.testing.assert_close(program.results, function(x))
+    widths = [step.out.shape[-1] for step in program.steps if isinstance(step, steps.Product)]
+    assert sorted(widths) == [1, 3, 5, 7, 9, 16, 37, 37]

@@ -10,7 +10,7 @@ import torch
 from rlrun.capture.cpu.joining import join_maps
 from rlrun.capture.cpu.layers import join_convolutions
 from rlrun.capture.cpu.steps import Foreign, Loop, Map, Product, Step, users_of
-from rlrun.capture.cpu.views import may_overlap
+from rlrun.capture.cpu.views import columns, columns_read, may_overlap
 from rlrun.capture.graph import Buffer, View
 from rlrun.capture.trees import map_leaves
 
@@ -18,7 +18,8 @@ from rlrun.capture.trees import map_leaves
 def optimize(steps: list[Step], results: list[View]) -> list[Step]:
     wanted = {view.buffer for view in results}
     steps = _drop_unused(join_convolutions(_drop_unused(steps, wanted)), wanted)
-    steps = join_maps(_widen_flags(_skip_copies(_finish_products(steps), wanted), wanted))
+    steps = _finish_products(_narrow_products(steps, wanted))
+    steps = join_maps(_widen_flags(_skip_copies(steps, wanted), wanted))
     loaded = wanted | {view.buffer for step in steps for view in step.reads}
     for loop in (step for step in steps if isinstance(step, Loop)):
         for index, step in enumerate(loop.maps):
@@ -34,6 +35,25 @@ def _drop_unused(steps: list[Step], wanted: set[Buffer]) -> list[Step]:
             kept.append(step)
             needed.update(view.buffer for view in step.reads)
     return kept[::-1]
+
+
+def _narrow_products(steps: list[Step], wanted: set[Buffer]) -> list[Step]:
+    """Work out only the columns that are read: of a critic's input gradient, say, only the action's."""
+    steps, users = list(steps), users_of(steps)
+    for index, product in enumerate(steps):
+        if not isinstance(product, Product) or (out := product.out).buffer.kind != "temporary" or out.buffer in wanted:
+            continue
+        width, others = out.shape[-1], [steps[each] for each in users[out.buffer] if each != index]
+        read = [view for step in others for view in step.reads if view.buffer is out.buffer]
+        is_only_read = all(view.buffer is not out.buffer for step in others for view in step.writes)
+        is_in_rows = out.offset == 0 and out.strides[-1] == 1 and not any(each % width for each in out.strides[:-1])
+        if not (is_only_read and is_in_rows and {view.dtype for view in read} == {out.dtype}):
+            continue
+        lows, highs = zip(*(columns_read(view, width) for view in read), strict=True)
+        low, high = min(lows), max(highs)
+        bias = product.bias and columns(product.bias, low, high)
+        steps[index] = Product(columns(out, low, high), product.a, columns(product.b, low, high), bias)
+    return steps
 
 
 def _finish_products(steps: list[Step]) -> list[Step]:

@@ -62,6 +62,17 @@ def may_overlap(one: View, other: View) -> bool:
     return True
 
 
+def columns(view: View, low: int, high: int) -> View:
+    """As `[..., low:high]`."""
+    return shifted(view, low * view.strides[-1]).laid_out((*view.shape[:-1], high - low), view.strides)
+
+
+def columns_read(view: View, width: int) -> tuple[int, int]:
+    """The range of columns that holds the whole view, if its buffer is taken as rows of this width."""
+    low, high = _span(view, width)
+    return (low, high + 1) if high < width else (0, width)
+
+
 def _span(view: View, period: int) -> tuple[int, int]:
     """Its first and its last element. With a period, within the first period, from which the last may stick out."""
     pairs = zip(view.shape, view.strides, strict=True)
