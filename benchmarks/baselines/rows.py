@@ -38,15 +38,21 @@ class Row(NamedTuple):
     steps: int
     seeds: int
     preset: str = "paper"
+    lr: float | None = None  # in place of the preset's
 
     @property
     def name(self) -> str:
-        return f"{self.algo}-{self.task}-{self.steps // 1000}k-{self.preset}"
+        return f"{self.algo}-{self.task}-{self.steps // 1000}k-{self.preset}" + f"-lr{self.lr}" * bool(self.lr)
+
+    @property
+    def settings(self) -> str:
+        return ("defaults" if self.preset == "none" else self.preset) + f", rate {self.lr}" * bool(self.lr)
 
     @property
     def overrides(self) -> tuple[str, ...]:
         env = [f"env={self.task}"] if self.task in (*TASKS, ANT_V4) else ["env=minatar", f"env.game={self.task}"]
-        return f"algo={self.algo}", *env, f"preset={self.preset}", f"steps={self.steps}", *_OWN.get(self.algo, ())
+        own = *_OWN.get(self.algo, ()), *[f"optimizer.lr={self.lr}"] * bool(self.lr)
+        return f"algo={self.algo}", *env, f"preset={self.preset}", f"steps={self.steps}", *own
 
     @property
     def published(self) -> dict[str, int]:
@@ -67,6 +73,7 @@ def rows() -> Iterator[Row]:
     for algo in ("sac", "td3"):
         yield from (Row(algo, task, 200_000, 3) for task in as_published)
         yield Row(algo, "hopper", 1_000_000, 1)
+    yield Row("sac", "half_cheetah", 200_000, 1, lr=0.001)  # as Bhatt et al. ran it
     yield from (Row("td7", task, 300_000, 2) for task in ("half_cheetah", "walker2d"))
     yield from (Row(algo, "hopper", 100_000, 2) for algo in ("sac", "crossq"))
     yield from (Row(algo, "hopper", 50_000, 2) for algo in ("sac", "droq", "tqc"))  # the last two take an hour

@@ -47,7 +47,7 @@ def current_runs(row: Row, folder: Path) -> dict[str, Any]:
 
 
 def store(row: Row, seed: int, record: dict[str, Any], env: dict[str, Any], folder: Path) -> None:
-    label = f"{row.algo}, stored ({'defaults' if row.preset == 'none' else row.preset}, {row.steps:,} steps)"
+    label = f"{row.algo}, stored ({row.settings}, {row.steps:,} steps)"
     runs = dict(sorted((current_runs(row, folder) | {str(seed): record}).items()))
     baseline = baselines.Baseline(row.name, label, env, " ".join(["rlrun", *row.overrides]), row.steps, runs)
     write_text(folder / f"{row.name}.json", baseline.as_json())
