@@ -78,7 +78,7 @@ def _draw_summary(path: Path, compared: Sequence[tuple[Row, Baseline]]) -> None:
                 ("published", list(row.published.values()), {"marker": "|", "color": "#D55E00", "markersize": 12}),
             ):
                 (shown[label],) = axes.plot(np.divide(values, unit), [index] * len(values), linestyle="", **style)
-        labels = [f"{row.algo}, {row.task}, {row.steps / 1e6:g}M, {row.settings}" for row, _ in compared]
+        labels = [f"{row.algo}, {row.task}, {row.steps / 1e6:g}M, {row.variant}" for row, _ in compared]
         axes.set(yticks=range(len(compared)), yticklabels=labels, ylim=(len(compared) - 0.5, -0.5), xlim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
         figure.legend(shown.values(), shown, loc="outside upper right", ncols=2, frameon=False)

@@ -45,7 +45,7 @@ class Row(NamedTuple):
         return f"{self.algo}-{self.task}-{self.steps // 1000}k-{self.preset}" + f"-lr{self.lr}" * bool(self.lr)
 
     @property
-    def settings(self) -> str:
+    def variant(self) -> str:
         return ("defaults" if self.preset == "none" else self.preset) + f", rate {self.lr}" * bool(self.lr)
 
     @property

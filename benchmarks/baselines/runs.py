@@ -37,7 +37,7 @@ def train(row: Row, seed: int, out: Path, device: str) -> tuple[dict[str, Any], 
     record = {"score": round(run.score, 1), "minutes": round(run.seconds / 60, 1), "training": means.round(1).tolist()}
     env = RunDirectory(run.folder).read_config()["env"]
     machine = str(torch.cpu.get_capabilities().get("cpu_name", "")) if device == "cpu" else torch.cuda.get_device_name()
-    record |= {"device": device, "machine": machine, "settings": settings_of(row)}
+    record |= {"machine": machine, "settings": settings_of(row)}
     return record, {f"env.{key}": env[key] for key in ("id", "game")}
 
 
@@ -47,7 +47,7 @@ def current_runs(row: Row, folder: Path) -> dict[str, Any]:
 
 
 def store(row: Row, seed: int, record: dict[str, Any], env: dict[str, Any], folder: Path) -> None:
-    label = f"{row.algo}, stored ({row.settings}, {row.steps:,} steps)"
+    label = f"{row.algo}, stored ({row.variant}, {row.steps:,} steps)"
     runs = dict(sorted((current_runs(row, folder) | {str(seed): record}).items()))
     baseline = baselines.Baseline(row.name, label, env, " ".join(["rlrun", *row.overrides]), row.steps, runs)
     write_text(folder / f"{row.name}.json", baseline.as_json())

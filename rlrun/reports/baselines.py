@@ -24,7 +24,7 @@ class Baseline:
     command: str
     steps: int
     runs: dict[str, dict[str, Any]]
-    """By seed: its `score`, `minutes`, `machine` and any `device`, and its mean `training` return in equal parts."""
+    """By seed: its `score`, `minutes` and `machine`, and its mean `training` return in equal parts."""
 
     @property
     def scores(self) -> Array:
