@@ -111,6 +111,7 @@ def work(connection: Connection, orders: Connection, variables: dict[str, str]) 
     outlive_readers()
     tasks: SimpleQueue[Task | None] = SimpleQueue()
     threading.Thread(target=_take_orders, args=(orders, tasks), daemon=True).start()
+    os.environ.clear()  # the fork server may have started with some that have since been removed
     os.environ.update(variables)
     redirect(lambda text: _send(connection, Noticed(text)))
     stays = True
