@@ -2,6 +2,7 @@
 # Young and Tian 2019, section 3.1. It is scored by training returns, with ε = 0.1.
 # Departures:
 # - Each game has its minimal set of actions, where the paper gives all six.
+# - The learning rate is the default of the authors' script, where the paper sweeps it.
 steps: 5_000_000
 algo:
   gamma: 0.99
