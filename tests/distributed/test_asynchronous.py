@@ -13,8 +13,7 @@ import torch
 
 import rlrun
 from rlrun.core.state import tensors_in
-from rlrun.distributed.asynchronous.pool import WorkerPool
-from rlrun.system.child import Child
+from rlrun.distributed.asynchronous.shared import Shared
 from tests.helpers import children, is_running, long_unless, result_in, scalars, signal_at, small, world
 from tests.worlds import MatchSign
 
@@ -42,8 +41,8 @@ def test_workers_learn_together_through_one_adam_into_one_run(train, cli):
     policy = rlrun.load_policy(result.dir)
     assert (policy([-1]), policy([1])) == (0, 1) and policy.value([1]) == pytest.approx(1, abs=0.15)
     agent = torch.load(max(Path("run/checkpoints").iterdir()))["state"]["agent"]
-    # Each worker may have made one more update than had been reported when the run stopped, on both occasions.
-    assert result.updates == 250 <= agent["optimizer"]["rule"]["count"] <= 254
+    # The other worker may have made one more update than had been reported when the run stopped, on both occasions.
+    assert result.updates == 250 <= agent["optimizer"]["rule"]["count"] <= 252
     assert (
         agent["policy"]["obs_normalizer"]["moments"]["count"]["__array__"] == 32 * agent["optimizer"]["rule"]["count"]
     )
@@ -53,15 +52,11 @@ def test_workers_learn_together_through_one_adam_into_one_run(train, cli):
     assert steps == sorted(set(steps)) and steps[-1] == 8000 and not list(Path("run").glob("*/events*"))
 
 
-@pytest.mark.long
 def test_a_lone_worker_takes_the_steps_that_a2c_would(train, monkeypatch):
-    """Given the run's own seed, and held back so that the main process sees no update early."""
+    """Given the run's own seed. However slow the main process is, it sees no update before it has counted it."""
     monkeypatch.setattr("rlrun.distributed.asynchronous.pool.worker_seed", lambda seed, step, index: seed)
-    learn, send, held = WorkerPool.learn, Child.send, []
-    monkeypatch.setattr(
-        Child, "send", lambda *args: held.append(args) if type(args[1]) is int and args[1] else send(*args)
-    )
-    monkeypatch.setattr(WorkerPool, "learn", lambda *args: (learn(*args), send(*held.pop()))[0])
+    read = Shared.read
+    monkeypatch.setattr(Shared, "read", lambda shared: (time.sleep(0.05), read(shared)))
     shared = ["algo.rollout_steps=episode", "steps=300", "optimizer.final_lr_fraction=0.1", "compile=false"]
     alone, worked = (train(*small(algo), *shared) for algo in ("a2c", "a3c"))
     assert worked.weights_sha256 == alone.weights_sha256 and worked.updates == alone.updates > 3

@@ -41,6 +41,7 @@ class WorkerPool:
         worker, report = self._receive(self._workers)
         assert isinstance(report, Report)
         rollout, self._metrics = report.rollout, report.metrics
+        self._shared.read()  # before the worker goes on, or the copy might hold its next update, uncounted
         worker.send(step + rollout.size)
         self._workers.remove(worker)
         self._workers.append(worker)  # to the back of the queue
@@ -49,7 +50,6 @@ class WorkerPool:
         return rollout
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
-        self._shared.read()
         self._training.agent.updates += 1
         return self._metrics
 
